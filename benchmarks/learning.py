@@ -16,7 +16,7 @@ from scipy.optimize import least_squares, minimize
 from benchmarks.timing import Case, Ratio, best_time
 from motorlib import learning
 from motorlib.learning._block import split_blocks
-from motorlib.learning._kernels import TOLERANCE
+from motorlib.learning._optimiser import TOLERANCE
 from motorlib.learning._search import search_space
 
 STARTS = 16

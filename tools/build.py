@@ -20,7 +20,6 @@ def jupyter_book(*options: str) -> int:
 def build_book() -> None:
     """Build every page, with warnings as errors. No earlier result survives."""
     shutil.rmtree(BUILD, ignore_errors=True)
-    os.environ["NUMBA_CACHE_DIR"] = str(BUILD / "numba")  # its cache misses some edits
     if status := jupyter_book("--warningiserror", "--keep-going"):
         sys.exit(status)
     if (left_out := BUILD / "left-out.txt").exists():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from motorlib.learning import _kernels
+from motorlib.learning import _dynamics
 from motorlib.learning.models import Model
 from motorlib.learning.table import BLOCK, COLUMNS
 
@@ -21,7 +21,7 @@ class Block(NamedTuple):
     subject: Hashable
     task: Hashable
     rows: np.ndarray  # (trials,) positions in the table, without the exposure rows
-    plan: _kernels.Schedule
+    plan: _dynamics.Schedule
     directions: list[float]
     separations: list[float]
     e0: np.ndarray  # (directions,) NaN where there was no initial exposure
@@ -53,7 +53,7 @@ class Block(NamedTuple):
         if model.noisy:
             thetas = np.delete(thetas, [2, 5][: model.order], axis=1).copy(order="C")
         out = np.empty((2, len(thetas), min(trials, len(self.rows))))
-        _kernels.predict(model._form(momentum)._replace(noisy=False), self.plan, thetas, out)
+        _dynamics.predict(model._form(momentum)._replace(noisy=False), self.plan, thetas, out)
         return out[0]
 
 
@@ -91,7 +91,7 @@ def split_blocks(trials: pd.DataFrame, models: list[Model]) -> list[Block]:
         weight = np.where(weight == zero, -1, weight - (weight > zero)).reshape(apart.shape)
         e0 = dict(zip(direction[exposure], column["error"][exposure], strict=True))
         perturbation = column["perturbation"][rows]
-        plan = _kernels.Schedule(
+        plan = _dynamics.Schedule(
             practised,
             perturbation - perturbation[0],
             vision[rows],

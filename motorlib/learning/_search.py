@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motorlib.learning import _kernels
+from motorlib.learning import _dynamics
 from motorlib.learning._block import Block, Key
+from motorlib.learning._optimiser import minimise
 from motorlib.learning.models import FAST, Model
 
 _MAX_NOISE_RATIO = 1e4  # of planning variance to execution variance
@@ -134,7 +135,7 @@ def search(
         free = at if fits_e0 else at[: -len(plan.weight)]
         best, bend = theta[at], np.zeros((len(free), len(free)))
         lower, upper, scale = (limit[free] for limit in limits)
-        least, done = _kernels.minimise(
+        least, done = minimise(
             form, plan, points.take(at, 1), n_own, lower, upper, scale, best, bend
         )
         theta[at], curvature[free[:, None], free] = best, bend
@@ -199,7 +200,7 @@ def _reported(block: Block, model: Model, thetas: np.ndarray, mean_square: float
     if not model.noisy:
         return thetas
     out = np.empty((2, len(thetas), len(block.rows)))
-    _kernels.predict(model._form(True), block.plan, thetas, out)
+    _dynamics.predict(model._form(True), block.plan, thetas, out)
     log_variance = np.log(out[1][:, np.isfinite(block.plan.observed)]).mean(axis=1)
     execution = np.sqrt(mean_square / np.exp(log_variance))[:, None]
     planning = [2, 5][: model.order]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from motorlib.learning._kernels import Form
+from motorlib.learning._dynamics import Form
 
 #: What a state model's parameters are called once it has two states.
 FAST = {"R": "R_fast", "L": "L_fast", "planning_sd": "planning_sd_fast"}

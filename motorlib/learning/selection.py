@@ -11,7 +11,7 @@ import pandas as pd
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.learning._block import Block
-from motorlib.learning._kernels import density_peak
+from motorlib.learning._density import density_mode
 from motorlib.learning.fitting import Fits
 from motorlib.learning.models import MODELS, Model
 from motorlib.learning.table import BLOCK
@@ -156,17 +156,6 @@ def cross_validate(
         diverged=np.isinf(rmse).sum(axis=1),
     ).sort_values(["score", "rmse"], ascending=[False, True], ignore_index=True)
     return CrossValidation(scores, table, tests, len(partitions), sampled)
-
-
-def density_mode(values: np.ndarray) -> float:
-    """Return the peak of the Gaussian kernel density of `values`, with Scott's bandwidth."""
-    values = np.array(values, dtype=float).ravel()
-    if not len(values) or not np.isfinite(values).all():
-        raise ValueError("A density needs at least one value, and all must be finite.")
-    low, high = values.min(), values.max()
-    if low == high:
-        return float(low)
-    return density_peak(values, values.std(ddof=1) * len(values) ** -0.2, low, high)
 
 
 def _partitions(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motorlib.reaching import _kernel
+from motorlib.reaching._kernel import BIAS, BLOCK, OUTGOING, WEIGHTS, train
 from motorlib.reaching.body import Finger
 from motorlib.reaching.protocols import Settings
 
@@ -33,28 +33,27 @@ class CompiledEngine:
     def __init__(self, settings: Settings, weights: np.ndarray, rng: np.random.Generator) -> None:
         self.numbers, self.rng = _Numbers(*(getattr(settings, name) for name in _NUMERIC)), rng
         block, lane = np.divmod(np.arange(settings.hidden), 8)
-        start, eight = block * _kernel.BLOCK, np.arange(8)
-        last = start[-1] + _kernel.BLOCK
-        self.index = np.concatenate(  # where the kernel keeps each of PyTorch's parameters
+        first, last = block * BLOCK, (block[-1] + 1) * BLOCK
+        self.index = np.array(  # the row and lane of each of PyTorch's parameters
             [
-                np.add.outer(start + lane, eight * _kernel.ROW).ravel(),
-                start + _kernel.BIAS + lane,
-                np.add.outer(eight, start + _kernel.OUTGOING + lane * _kernel.ROW).ravel(),
-                last + eight,
+                *((row + i, at) for row, at in zip(first, lane, strict=True) for i in range(8)),
+                *zip(first + BIAS, lane, strict=True),
+                *((row, i) for i in range(8) for row in first + OUTGOING + lane),
+                *((last, i) for i in range(8)),
             ]
         )
-        self.net, self.counts = np.zeros(last + _kernel.ROW, np.float32), np.zeros(2)
-        self.net[self.index] = weights
+        self.net, self.counts = np.zeros((last + 1, 4, 8), np.float32), np.zeros(2)
+        self.net[self.index[:, 0], WEIGHTS, self.index[:, 1]] = weights
 
     def embody(self, finger: Finger) -> None:
         """Give the network a new finger, upright and at rest."""
-        channels = np.tile(finger.present, 2).astype(np.float32)
+        channels = np.tile(finger.present, (1, 2)).astype(np.float32)
         self.body = (np.array(finger.lengths), *finger.limits, channels)
-        self.memory = (self.net, self.index, self.counts, np.zeros(4), np.zeros(8, np.float32))
+        self.memory = (self.net, self.index, self.counts, np.zeros(4), np.zeros_like(channels))
 
     def train(self, centres: np.ndarray, postures: np.ndarray, alive: np.ndarray, log: Log) -> None:
         """Run an epoch for each target's centre and posture, which are NaN for an IBV epoch."""
-        _kernel.train(self.memory, self.numbers, self.body, alive, centres, postures, log, self.rng)
+        train(self.memory, self.numbers, self.body, alive, centres, postures, log, self.rng)
 
     def close(self) -> None:
         """There is nothing to release."""
