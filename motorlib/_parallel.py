@@ -11,10 +11,11 @@ from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 T = TypeVar("T")
+_pools = cache(ThreadpoolController)  # finding them takes longer than a small job
 _NUMERICAL = ("numba", "numpy", "pandas", "pybullet", "scikit-learn", "scipy", "torch")
 
 
@@ -51,7 +52,7 @@ def run_pieces(
     parallel = joblib.Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")
     jobs = (joblib.delayed(work)(*piece) for piece in pieces)
     # A piece's matrices are small, and BLAS threads that spin between them take a whole core.
-    with threadpool_limits(1, "blas"), closing(parallel(jobs)) as results:
+    with _pools().limit(limits=1, user_api="blas"), closing(parallel(jobs)) as results:
         return list(tqdm(results, total=len(pieces), delay=1, leave=False) if progress else results)
 
 
@@ -60,6 +61,7 @@ def _remembered(work: Callable[..., T], folder: Path, key: str, *piece: Any) -> 
 
     `key` stands for the piece and the caller's source files. To it is added what the worker has
     loaded, which differs on a cluster with another install, or after an edit without a restart.
+    joblib's own Memory would do, but in most releases workers that start together can wipe it.
     """
     path = folder / f"{joblib.hash((key, _LOADED, _versions()), 'sha1')}.joblib"
     if path.exists():

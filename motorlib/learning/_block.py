@@ -21,6 +21,7 @@ class Block(NamedTuple):
     subject: Hashable
     task: Hashable
     rows: np.ndarray  # (trials,) positions in the table, without the exposure rows
+    exposures: dict[float, int]  # direction -> the position of its exposure row
     plan: _dynamics.Schedule
     directions: list[float]
     separations: list[float]
@@ -59,21 +60,23 @@ class Block(NamedTuple):
 
 def split_blocks(trials: pd.DataFrame, models: list[Model]) -> list[Block]:
     """Split a checked trial table into the blocks that `models` will run on."""
-    column = {name: trials[name].to_numpy() for name in COLUMNS}
-    # One label for each angle, so that -90 and 270 are one direction.
-    angle = trials["direction"].round(6)
-    direction = angle.groupby((angle % 360).round(6)).transform("min").to_numpy()
+    column = {name: trials[name].to_numpy() for name in COLUMNS if name not in BLOCK}
+    # One label for each angle, the lowest, so that -90 and 270 are one direction.
+    labels, label = np.unique(column["direction"].round(6), return_inverse=True)
+    _, lowest, alike = np.unique((labels % 360).round(6), return_index=True, return_inverse=True)
+    direction = labels[lowest[alike[label]]]
     free = np.isnan(column["clamp"])
     vision = column["vision"].astype(float)
     gain, offset = (vision * free * column[name] for name in ("ea_gain", "ea_offset"))
     extra = vision * np.where(free, 0.0, column["clamp"])
     by_direction = any(model.family != "state" for model in models)
-    labels = trials[BLOCK].to_numpy(object)
+    subjects, tasks = (trials[name].to_numpy(object) for name in BLOCK)
+    edges = 1 + np.flatnonzero((subjects[1:] != subjects[:-1]) | (tasks[1:] != tasks[:-1]))
 
     blocks = []
-    for every in trials.groupby(BLOCK, observed=True, sort=False).indices.values():
+    for every in np.split(np.arange(len(trials)), edges):
         exposure, rows = every[column["exposure"][every]], every[~column["exposure"][every]]
-        subject, task = labels[every[0]]
+        subject, task = subjects[every[0]], tasks[every[0]]
         if not len(rows):
             raise ValueError(f"Subject {subject!r}, task {task!r} has only exposure rows.")
         # A shared state needs the directions only for their initial exposures.
@@ -89,7 +92,8 @@ def split_blocks(trials: pd.DataFrame, models: list[Model]) -> list[Block]:
         separations, weight = np.unique(apart.round(3), return_inverse=True)
         zero = np.searchsorted(separations, 0)
         weight = np.where(weight == zero, -1, weight - (weight > zero)).reshape(apart.shape)
-        e0 = dict(zip(direction[exposure], column["error"][exposure], strict=True))
+        exposures = dict(zip(direction[exposure].tolist(), exposure.tolist(), strict=True))
+        e0 = [column["error"][exposures[d]] if d in exposures else np.nan for d in directions]
         perturbation = column["perturbation"][rows]
         plan = _dynamics.Schedule(
             practised,
@@ -107,10 +111,11 @@ def split_blocks(trials: pd.DataFrame, models: list[Model]) -> list[Block]:
                 subject,
                 task,
                 rows,
+                exposures,
                 plan,
                 directions.tolist(),
                 np.delete(separations, zero).tolist(),
-                np.array([e0.get(d, np.nan) for d in directions]),
+                np.array(e0),
                 perturbation[0],
             )
         )

@@ -22,7 +22,7 @@ TOLERANCE, PATIENCE = (1e-5, 1e-10), (6.0, 300.0)
 
 @inner
 def _state_residuals(plan: Schedule, noisy: bool, out_: np.ndarray, into_: np.ndarray) -> None:
-    """Turn the output of `simulate_states` into residuals whose least squares is maximum likelihood.
+    """Turn what `simulate_states` gives into residuals whose least squares is maximum likelihood.
 
     With the execution variance profiled out, these are the innovations, each divided by its
     standard deviation and multiplied by the geometric mean of those deviations.

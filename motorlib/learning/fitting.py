@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -135,9 +136,9 @@ def fit(
                 usable.append(model)
         if usable:
             work.append((block, usable))
-    left_out = pd.DataFrame(skipped, columns=[*BLOCK, "model", "reason"])
+    reasons = [reason for *_, reason in skipped]
     if not work:
-        raise ValueError(f"No block can be fitted: {' or '.join(left_out['reason'].unique())}.")
+        raise ValueError(f"No block can be fitted: {' or '.join(dict.fromkeys(reasons))}.")
 
     pieces = [(block, usable, bool(momentum), starts, seed) for block, usable in work]
     results = run_pieces(fit_block, pieces, n_jobs=n_jobs, progress=progress, cache_dir=cache_dir)
@@ -146,8 +147,8 @@ def fit(
         for (block, usable), estimates in zip(work, results, strict=True)
         for model, estimate in zip(usable, estimates, strict=True)
     ]
-    table = _statistics(fitted)
-    short, failed = (left_out["reason"] == "too few trials").sum(), np.isinf(table["sse"]).sum()
+    rows = [_statistics(*each) for each in fitted]
+    short, failed = reasons.count("too few trials"), sum(np.isinf(row["sse"]) for row in rows)
     if short or failed:
         warnings.warn(
             f"{short} fits had too few trials (see .left_out), and {failed} diverged from every "
@@ -157,6 +158,8 @@ def fit(
     predicted = {model.name: np.full(len(trials), np.nan) for model in chosen}
     for block, model, estimate in fitted:
         predicted[model.name][block.rows] = estimate.predicted
+    left_out = pd.DataFrame(skipped, columns=[*BLOCK, "model", "reason"])
+    table = pd.DataFrame(rows)
     params = _parameters(table, [estimate for *_, estimate in fitted])
     return Fits(table, params, left_out, trials, bool(momentum), [b for b, _ in work], predicted)
 
@@ -173,45 +176,40 @@ def _count_parameters(block: Block, model: Model) -> int:
     return count
 
 
-def _statistics(fitted: list[tuple[Block, Model, Estimate]]) -> pd.DataFrame:
-    rows = []
-    for block, model, estimate in fitted:
-        recorded = np.isfinite(block.plan.observed)
-        errors = block.plan.observed[recorded]
-        n, k = len(errors), len(estimate.keys)
-        with np.errstate(all="ignore"):
-            sse = np.fmin(np.sum((errors - estimate.predicted[recorded]) ** 2), np.inf)
-            unexplained = sse / (n * errors.var())
-            deviance = n * (np.log(2 * np.pi * estimate.cost) + 1)
-        charged = k + (not model.noisy)
-        rows.append(
-            {
-                "subject": block.subject,
-                "task": block.task,
-                "model": model.name,
-                "n_trials": n,
-                "n_params": k,
-                "sse": sse,
-                "mse": sse / n,
-                "r2": 1 - unexplained,
-                "adj_r2": 1 - unexplained * (n - 1) / (n - k - 1),
-                "likelihood": "kalman" if model.noisy else "measurement",
-                "log_likelihood": -deviance / 2,
-                "aic": deviance + 2 * charged,
-                "bic": deviance + np.log(n) * charged,
-                "converged": estimate.converged,
-            }
-        )
-    return pd.DataFrame(rows)
+def _statistics(block: Block, model: Model, estimate: Estimate) -> dict[str, Any]:
+    """Return a row of `Fits.table`."""
+    recorded = np.isfinite(block.plan.observed)
+    errors = block.plan.observed[recorded]
+    n, k = len(errors), len(estimate.keys)
+    with np.errstate(all="ignore"):
+        sse = np.fmin(np.sum((errors - estimate.predicted[recorded]) ** 2), np.inf)
+        unexplained = sse / (n * errors.var())
+        deviance = n * (np.log(2 * np.pi * estimate.cost) + 1)
+    charged = k + (not model.noisy)
+    return {
+        "subject": block.subject,
+        "task": block.task,
+        "model": model.name,
+        "n_trials": n,
+        "n_params": k,
+        "sse": sse,
+        "mse": sse / n,
+        "r2": 1 - unexplained,
+        "adj_r2": 1 - unexplained * (n - 1) / (n - k - 1),
+        "likelihood": "kalman" if model.noisy else "measurement",
+        "log_likelihood": -deviance / 2,
+        "aic": deviance + 2 * charged,
+        "bic": deviance + np.log(n) * charged,
+        "converged": estimate.converged,
+    }
 
 
 def _parameters(table: pd.DataFrame, estimates: list[Estimate]) -> pd.DataFrame:
+    """Return `Fits.params`, given `Fits.table` and the estimate in each of its rows."""
     names, directions = zip(*(key for estimate in estimates for key in estimate.keys), strict=True)
-    columns = {
-        name: np.concatenate([getattr(estimate, name) for estimate in estimates])
-        for name in ("value", "se", "at_bound", "identified")
-    }
-    labels = table.loc[table.index.repeat(table["n_params"]), [*BLOCK, "model"]]
-    return labels.reset_index(drop=True).assign(
-        parameter=names, direction=np.array(directions, dtype=float), **columns
-    )
+    counts = [len(estimate.keys) for estimate in estimates]
+    columns = {name: table[name].array.repeat(counts) for name in [*BLOCK, "model"]}
+    columns |= {"parameter": names, "direction": np.array(directions, dtype=float)}
+    for name in ("value", "se", "at_bound", "identified"):
+        columns[name] = np.concatenate([getattr(estimate, name) for estimate in estimates])
+    return pd.DataFrame(columns, copy=False)

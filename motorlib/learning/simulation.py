@@ -64,7 +64,7 @@ def simulate(
     trials = check_trials(
         schedule if {"error", "hand"} & {*schedule} else schedule.assign(error=np.nan)
     )
-    errors, kept = trials["error"].to_numpy(copy=True), []
+    errors, kept = trials["error"].to_numpy(copy=True), np.zeros(len(trials), bool)
     tabled = _by_block(params, model) if isinstance(params, pd.DataFrame) else None
     for block in split_blocks(trials, [chosen]):
         given = params if tabled is None else tabled.get((block.subject, block.task))
@@ -82,19 +82,13 @@ def simulate(
         )
         planned = block._replace(plan=plan).predict(chosen, values, bool(momentum), count)[0]
         errors[block.rows] = planned + moved + measurement_sd * measured
-        kept.append((block, values[-len(block.directions) :]))
-    if not kept:
+        for where, start in zip(block.directions, values[-len(block.e0) :], strict=True):
+            errors[block.exposures.get(where, [])] = start
+        kept[block.rows] = kept[list(block.exposures.values())] = True
+    if not kept.any():
         raise ValueError(f"params has no values of {model!r} for any block of the schedule.")
-
-    direction, exposure = trials["direction"].round(6).to_numpy(), trials["exposure"].to_numpy()
-    rows = trials.groupby(BLOCK, observed=True).indices
-    for block, e0 in kept:
-        every = rows[block.subject, block.task]
-        for where, start in zip(block.directions, e0, strict=True):
-            errors[every[exposure[every] & (direction[every] == where)]] = start
     trials = trials.assign(error=errors, hand=errors - trials["perturbation"])
-    order = np.concatenate([rows[block.subject, block.task] for block, _ in kept])
-    return trials.iloc[order].reset_index(drop=True)
+    return trials[kept].reset_index(drop=True)
 
 
 def _by_block(params: pd.DataFrame, model: str) -> dict[tuple, dict[str, Any]]:

@@ -1,5 +1,7 @@
 """The trial table: the one form in which every learning model takes its data."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,8 @@ _DEFAULTS = {
     "task": 1,
     "exposure": False,
     "direction": 0.0,
+    "error": np.nan,
+    "hand": np.nan,
     "perturbation": 0.0,
     "vision": True,
     "clamp": np.nan,
@@ -66,59 +70,80 @@ def check_trials(table: pd.DataFrame) -> pd.DataFrame:
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()].unique().tolist()
         raise ValueError(f"The trial table has several columns named {twice}. Keep one of each.")
-    problems = _column_problems(table)
+    problems, count = _column_problems(table), len(table)
 
-    def report(rows: pd.Series, what: str) -> None:
+    def report(rows: np.ndarray, what: str) -> None:
         if rows.any():
-            first = table.index[rows.to_numpy()].tolist()[0]
+            first = table.index[rows].tolist()[0]
             problems.append(f"{what} ({rows.sum()} of the rows, first at index {first!r})")
 
-    absent = {name: value for name, value in _DEFAULTS.items() if name not in table}
-    trials = table.reset_index(drop=True).assign(**absent)
+    # The work is done on arrays: in pandas it would take ten times as long as a small fit.
+    given = {name: column.array for name, column in table.items()}
+    trials: dict[Any, Any] = {name: np.full(count, v) for name, v in _DEFAULTS.items()} | given
     for name in BLOCK:
-        report(trials[name].isna(), f"{name!r} is empty: give every row a label")
-    for name in [name for name in _NUMBERS if name in trials]:
-        empty = trials[name].isna()
-        trials[name] = pd.to_numeric(trials[name], errors="coerce").astype(float)
+        report(pd.isna(trials[name]), f"{name!r} is empty: give every row a label")
+    for name in [name for name in _NUMBERS if name in given]:
+        empty, trials[name] = pd.isna(given[name]), _numbers(given[name])
         report(~empty & ~np.isfinite(trials[name]), f"{name!r} must hold finite numbers")
-        if name == "perturbation" and "clamp" in table:
-            empty &= trials["clamp"].isna()
+        if name == "perturbation":
+            empty = empty & pd.isna(trials["clamp"])
         if name not in ("error", "hand", "clamp"):
             report(empty, f"{name!r} is empty: fill it in")
     for name in _FLAGS:
+        trials[name] = np.asarray(trials[name])
         if trials[name].dtype != bool:
-            flags = trials[name].astype(str).str.strip().str.lower().map(_TRUTH)
-            report(flags.isna(), f"{name!r} must be true or false, yes or no, or 1 or 0")
+            flags = table[name].astype(str).str.strip().str.lower().map(_TRUTH).to_numpy(float)
+            report(np.isnan(flags), f"{name!r} must be true or false, yes or no, or 1 or 0")
             trials[name] = flags == 1
 
-    trials["perturbation"] = trials["perturbation"].fillna(0.0)
-    given = trials.reindex(columns=["error", "hand"])
-    implied = given["hand"] + trials["perturbation"]
-    report(
-        (given["error"] - implied).abs() > 1e-4 * given["error"].abs().max(),
-        "'error' is not 'hand' + 'perturbation': correct it, or drop one of the two",
-    )
-    trials["error"] = given["error"].fillna(implied)
-    trials["hand"] = given["hand"].fillna(given["error"] - trials["perturbation"])
+    error, hand, exposure = trials["error"], trials["hand"], trials["exposure"]
+    trials["perturbation"] = shift = _filled(trials["perturbation"], 0.0)
+    with np.errstate(invalid="ignore"):  # infinities are reported above
+        wrong = np.abs(error - hand - shift) > 1e-4 * np.nanmax(np.abs(error), initial=0)
+        trials["error"], trials["hand"] = _filled(error, hand + shift), _filled(hand, error - shift)
+        angle = trials["direction"] % 360
+    report(wrong, "'error' is not 'hand' + 'perturbation': correct it, or drop one of the two")
 
-    order = [*BLOCK, "exposure", "trial"]
-    if "trial" not in trials:
-        trials["trial"] = trials.groupby(order[:3], dropna=False, observed=True).cumcount() + 1
+    keys = [
+        *(pd.factorize(table.get(name, trials[name]), sort=True)[0] for name in BLOCK),
+        ~exposure,
+    ]
+    if "trial" not in given:
+        trials["trial"] = _earlier(*keys) + 1
     report(
-        trials.duplicated(order) & trials["trial"].notna() & ~trials["exposure"],
+        (_earlier(*keys, trials["trial"]) > 0) & ~exposure,
         "'trial' repeats within a block: is a 'subject' or 'task' column missing or misnamed?",
     )
-    angles = trials[order[:3]].assign(angle=trials["direction"] % 360)
     report(
-        angles.duplicated() & trials["exposure"],
+        (_earlier(*keys, angle) > 0) & exposure,
         "a direction has several exposure rows in one block: keep one",
     )
     if problems:
         raise ValueError("The trial table cannot be used:\n- " + "\n- ".join(problems))
     if (trials["trial"] % 1 == 0).all():
         trials["trial"] = trials["trial"].astype(int)
-    trials = trials.sort_values(order, ascending=[True, True, False, True], ignore_index=True)
-    return trials[[*COLUMNS, *(name for name in trials if name not in COLUMNS)]]
+    order = np.lexsort([trials["trial"], *keys[::-1]])
+    return pd.DataFrame({name: trials[name][order] for name in [*COLUMNS, *given]}, copy=False)
+
+
+def _numbers(values: Any) -> np.ndarray:
+    """Return floats, with NaN for whatever is not a number."""
+    if not pd.api.types.is_numeric_dtype(values.dtype):
+        values = pd.to_numeric(pd.Series(values), errors="coerce")
+    return values.to_numpy(float, na_value=np.nan)
+
+
+def _filled(values: np.ndarray, fill: np.ndarray | float) -> np.ndarray:
+    return np.where(np.isnan(values), fill, values)
+
+
+def _earlier(*keys: np.ndarray) -> np.ndarray:
+    """Count, for each row, the rows before it that have the same keys."""
+    order, place = np.lexsort(keys), np.arange(len(keys[0]))
+    new = np.any([key[order] != key[order[place - 1]] for key in keys], axis=0)
+    counts = np.empty_like(place)
+    counts[order] = place - np.maximum.accumulate(place * new)
+    return counts
 
 
 def _column_problems(table: pd.DataFrame) -> list[str]:

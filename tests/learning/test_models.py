@@ -165,3 +165,9 @@ def test_default_noise_is_three_fifths_of_the_variance():
 def test_wrong_parameters_are_refused(params, message):
     with pytest.raises(ValueError, match=message):
         learning.simulate("ds.1.1L", params, awkward_schedule())
+
+
+def test_a_simulated_exposure_is_found_under_either_name_of_its_direction():
+    schedule = pd.DataFrame({"direction": [270, -90, -90], "exposure": [True, False, False]})
+    trials = learning.simulate("ds.1.1L", {"B": -0.5, "e0": 8}, schedule)
+    assert trials["error"].tolist() == [8, 8, 4]
