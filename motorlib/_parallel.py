@@ -7,7 +7,7 @@ from functools import cache, partial
 from importlib.metadata import distributions
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import joblib
@@ -22,11 +22,10 @@ _NUMERICAL = ("numba", "numpy", "pandas", "pybullet", "scikit-learn", "scipy", "
 def run_pieces(
     work: Callable[..., T],
     pieces: Sequence[tuple[Any, ...]],
-    *,
     n_jobs: int | None = None,
     progress: bool = False,
     cache_dir: str | PathLike[str] | None = None,
-    prefer: Literal["threads", "processes"] = "threads",
+    prefer: str = "threads",
 ) -> list[T]:
     """Return ``[work(*piece) for piece in pieces]``, computed through joblib.
 
@@ -43,7 +42,8 @@ def run_pieces(
     cache_dir
         Where finished pieces are kept, keyed by their arguments and by the code.
     prefer
-        Threads start at once and suit kernels that release the GIL.
+        joblib's hint, ``"threads"`` or ``"processes"``. Threads start at once, and
+        suit kernels that release the GIL.
     """
     if cache_dir is not None:
         folder, source = Path(cache_dir).expanduser().resolve(), _source_hash()

@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from motorlib._checks import check_choice
 from motorlib._extras import require
 
 REPLICATED = "replicated"
@@ -48,9 +49,10 @@ class Claims:
     """
 
     def __init__(self, section: str, *claims: Claim) -> None:
-        verdicts = [REPLICATED, NOT_REPLICATED, DEPENDS, UNTESTABLE]
-        if unknown := {claim.verdict for claim in claims} - set(verdicts):
-            raise ValueError(f"Unknown verdicts {sorted(unknown)}. Choose from {verdicts}.")
+        for claim in claims:
+            check_choice(
+                "verdict", claim.verdict, [REPLICATED, NOT_REPLICATED, DEPENDS, UNTESTABLE]
+            )
         self.section, self.claims = section, claims
 
     def __repr__(self) -> str:

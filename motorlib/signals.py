@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
 __all__ = [
@@ -42,8 +43,6 @@ def lowpass(x: Any, cutoff: float, *, time: ArrayLike | None = None, order: int 
     order
         Of each pass. Second-order sections keep high orders stable.
     """
-    from scipy import signal
-
     values, time = _unpack(x, time)
     rate, padding = 1 / _even_step(time), 3 * (order + 1)
     if not 0 < cutoff < rate / 2 or order < 1:
@@ -53,16 +52,16 @@ def lowpass(x: Any, cutoff: float, *, time: ArrayLike | None = None, order: int 
             f"Order {order} needs over {padding} samples, and there are {len(time)}. "
             "Filter before cutting windows, or lower the order."
         )
-    sections = signal.butter(order, cutoff, fs=rate, output="sos")
+    sections = scipy.signal.butter(order, cutoff, fs=rate, output="sos")
     rows = values.reshape(-1, len(time))
-    smooth = signal.sosfiltfilt(sections, rows, padlen=padding)
+    smooth = scipy.signal.sosfiltfilt(sections, rows, padlen=padding)
     lost = 0
     for row in np.flatnonzero(np.isnan(rows).any(axis=1)):
         smooth[row] = np.nan
         for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(rows[row])):
             piece = rows[row, stretch]
             if len(piece) > padding:
-                smooth[row, stretch] = signal.sosfiltfilt(sections, piece, padlen=padding)
+                smooth[row, stretch] = scipy.signal.sosfiltfilt(sections, piece, padlen=padding)
             else:
                 lost += len(piece)
     if lost:

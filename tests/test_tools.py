@@ -98,7 +98,7 @@ def test_a_check_passes_on_its_hint():
 def test_claims_stay_text_and_need_a_known_verdict():
     html, _ = Claims("sec", Claim("a <b>", "p < 1", "", "", REPLICATED))._repr_html_()
     assert "a &lt;b&gt;" in html
-    with pytest.raises(ValueError, match="Unknown verdicts"):
+    with pytest.raises(ValueError, match="verdict cannot be"):
         Claims("sec", Claim("", "", "", "", "probably"))
 
 

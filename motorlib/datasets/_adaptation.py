@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from motorlib.datasets._dataset import Source
 from motorlib.io import read_table
@@ -62,9 +63,7 @@ def _read_two_rate(files: dict[str, Path]) -> Table:
 
 
 def _read_staircase(files: dict[str, Path]) -> Table:
-    from scipy.io import loadmat
-
-    arrays = loadmat(files["dataForBayesianAnalysisEEG-VM.mat"])
+    arrays = scipy.io.loadmat(files["dataForBayesianAnalysisEEG-VM.mat"])
     subject, trial = np.indices(arrays["rotation"].T.shape).reshape(2, -1) + 1
     hand, rotation = arrays["aimingError"].T.ravel(), arrays["rotation"].T.ravel()
     wild = np.abs(hand + rotation) > 30

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from motorlib import signals
 from motorlib._extras import require
@@ -43,14 +44,12 @@ def _read_treadmill(files: dict[str, Path]) -> tuple[dict[str, Any], dict[str, i
 
 
 def _read_finger_force(files: dict[str, Path]) -> tuple[dict[str, Any], dict[str, int]]:
-    from scipy.signal import find_peaks
-
     forces = np.loadtxt(files["fingerforcedata.txt"], usecols=range(4))
     total = forces.sum(axis=1)
     # The sensors' coarse steps make ties. A slope too slight to matter gives each to the earliest.
     tilt = 1e-9 * np.arange(len(total))
-    peaks, _ = find_peaks(total - tilt, height=20, distance=101)
-    troughs, _ = find_peaks(-total - tilt, height=-10, distance=101)
+    peaks, _ = scipy.signal.find_peaks(total - tilt, height=20, distance=101)
+    troughs, _ = scipy.signal.find_peaks(-total - tilt, height=-10, distance=101)
     starts, tops, ends = troughs[1:-1], peaks[1 : len(troughs) - 1], troughs[2:]
     time = pd.Index(np.arange(len(forces)) / 200, name="time")
     data = {"force": pd.DataFrame(forces, time, ["index", "middle", "ring", "little"])}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from motorlib._extras import require
 from motorlib.io._files import check_size, decoding
@@ -25,9 +26,7 @@ def read_matlab(path: Path, variable: str | None) -> pd.DataFrame:
         try:
             loaded = matio.load_from_mat(path, variable_names=names)
         except UnicodeDecodeError:  # mat-io 1.0 miscounts the accents in files that SciPy wrote
-            from scipy.io import loadmat
-
-            loaded = loadmat(path, variable_names=names)
+            loaded = scipy.io.loadmat(path, variable_names=names)
         variables = {name: loaded[name] for name in names}
     if len(variables) == 1:
         (value,) = variables.values()

@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 import pandas as pd
 
+from motorlib._checks import check_choice
 from motorlib._extras import require
 from motorlib.io import _files
 from motorlib.io._cells import Header, find_decimal, find_separator, to_columns, to_natural
@@ -84,8 +85,7 @@ def read_cells(
     encoding: str = "utf-8",
 ) -> Cells:
     """Read any table, without yet deciding what its text means."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    check_choice("decimal", decimal, [".", ",", None])
     suffix, usual = path.suffix.lower(), "."
     if suffix in TEXT:
         text = read_text(path, encoding)

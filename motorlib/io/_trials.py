@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from motorlib._checks import check_choice
 from motorlib.io._cells import to_numbers
 from motorlib.io._files import FilePath, check_size, reading, warn
 from motorlib.io._tables import read_cells
@@ -52,7 +53,7 @@ def read_trials(
         As from `motorlib.learning.check_trials`, with the file's other columns kept. Subjects
         and tasks stay as they were written: ``007`` and ``NA`` are names.
     """
-    from motorlib.learning.table import BLOCK, COLUMNS, check_trials
+    from motorlib.learning.table import BLOCK, COLUMNS, check_trials  # here: it loads numba
 
     with reading(path) as file:
         cells = read_cells(file, **options)
@@ -129,8 +130,7 @@ def _labels(column: pd.Series) -> pd.Series:
 
 
 def _lengthen(path: Path, table: pd.DataFrame, people: list[str], measure: str) -> pd.DataFrame:
-    if measure not in ("hand", "error"):
-        raise ValueError(f"wide must be 'hand' or 'error', not {measure!r}.")
+    check_choice("wide", measure, ["hand", "error"])
     if not people or {"subject", "hand", "error"} & set(table):
         raise ValueError(
             f"with wide=, each person has a column and none is 'subject', 'hand' or 'error', "

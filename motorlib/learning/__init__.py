@@ -1,30 +1,39 @@
-"""Learning from error: trial tables, models, fitting and model selection.
+"""Learning from error: trial tables, models, fitting and model selection."""
 
-Each name loads on first use, so that checking a table does not import the compiler.
-"""
+from motorlib.learning._density import density_mode
+from motorlib.learning.arm import DISTORTIONS, TARGETS, Arm
+from motorlib.learning.fitting import Fits, fit
+from motorlib.learning.inference import bootstrap, effective_rates, parameter_tests
+from motorlib.learning.models import MODELS, PAPER_MODELS, Model
+from motorlib.learning.paths import Reach, augment, measure_reach, minimum_jerk, simulate_reach
+from motorlib.learning.selection import CrossValidation, cross_validate
+from motorlib.learning.simulation import simulate
+from motorlib.learning.study import simulate_study, study_parameters, study_schedule
+from motorlib.learning.table import check_trials
 
-from importlib import import_module
-from typing import Any
-
-_EXPORTS = {
-    "arm": ["Arm", "DISTORTIONS", "TARGETS"],
-    "paths": ["Reach", "augment", "measure_reach", "minimum_jerk", "simulate_reach"],
-    "table": ["check_trials"],
-    "models": ["MODELS", "PAPER_MODELS", "Model"],
-    "simulation": ["simulate", "simulate_study", "study_parameters", "study_schedule"],
-    "fitting": ["Fits", "fit"],
-    "selection": ["CrossValidation", "cross_validate", "density_mode"],
-    "inference": ["bootstrap", "effective_rates", "parameter_tests"],
-}
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__all__ = [
+    "DISTORTIONS",
+    "MODELS",
+    "PAPER_MODELS",
+    "TARGETS",
+    "Arm",
+    "CrossValidation",
+    "Fits",
+    "Model",
+    "Reach",
+    "augment",
+    "bootstrap",
+    "check_trials",
+    "cross_validate",
+    "density_mode",
+    "effective_rates",
+    "fit",
+    "measure_reach",
+    "minimum_jerk",
+    "parameter_tests",
+    "simulate",
+    "simulate_reach",
+    "simulate_study",
+    "study_parameters",
+    "study_schedule",
+]

@@ -1,6 +1,7 @@
 """The arm, the targets and the eight distortions of Parmar and Patton's experiment.
 
 The hand is measured from the shoulder, with x to the right and y ahead. The cursor is measured
+from motorlib._checks import check_choice
 from the centre of the display. Both are in metres.
 """
 
@@ -10,7 +11,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["DISTORTIONS", "TARGETS", "Arm"]
+from motorlib._checks import check_choice
 
 _CENTRE = np.radians([2.0, 111.0])  # the shoulder and elbow angles shown at the display's centre
 _METRES_PER_RADIAN = 0.05 / np.radians(11)
@@ -84,6 +85,5 @@ def _points(values: ArrayLike, name: str) -> np.ndarray:
 
 
 def _distortion(task: int) -> np.ndarray:
-    if task not in DISTORTIONS:
-        raise ValueError(f"There is no task {task!r}. The tasks are numbered 1 to 8.")
+    check_choice("task", task, DISTORTIONS)
     return DISTORTIONS[task]

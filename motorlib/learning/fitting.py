@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from motorlib._checks import check_choice
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.learning._block import Block, split_blocks
@@ -60,8 +61,7 @@ class Fits(Result):
 
         The predictions are the simulation without noise, of one model or by default of all.
         """
-        if model is not None and model not in self._predicted:
-            raise ValueError(f"{model!r} was not fitted. Choose from {list(self._predicted)}.")
+        check_choice("model", model, [*self._predicted, None])
         tables = [
             self.trials.assign(model=name, predicted=errors).dropna(subset="predicted")
             for name, errors in self._predicted.items()
@@ -141,7 +141,7 @@ def fit(
         raise ValueError(f"No block can be fitted: {' or '.join(dict.fromkeys(reasons))}.")
 
     pieces = [(block, usable, bool(momentum), starts, seed) for block, usable in work]
-    results = run_pieces(fit_block, pieces, n_jobs=n_jobs, progress=progress, cache_dir=cache_dir)
+    results = run_pieces(fit_block, pieces, n_jobs, progress, cache_dir)
     fitted = [
         (block, model, estimate)
         for (block, usable), estimates in zip(work, results, strict=True)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+import scipy
 
+from motorlib._checks import check_choice
 from motorlib.learning.fitting import Fits
 from motorlib.learning.table import BLOCK
 
@@ -19,12 +21,10 @@ def effective_rates(fits: Fits, model: str) -> pd.DataFrame:
         the model's own terms it holds ``Z*W`` at each separation (NaN for other parameters)
         and, for an ``m`` model, ``Z+B``, the rate in the practised direction.
     """
-    params = fits.params[fits.params["model"] == model]
-    if params.empty:
-        raise ValueError(
-            f"{model!r} was not fitted. Choose from {[*fits.table['model'].unique()]}."
-        )
-    params = params[[*BLOCK, "parameter", "direction", "value"]]
+    check_choice("model", model, fits.table["model"].unique().tolist())
+    params = fits.params.loc[
+        fits.params["model"] == model, [*BLOCK, "parameter", "direction", "value"]
+    ]
     b, z, w = (params[params["parameter"] == name] for name in "BZW")
     both = z.merge(b, on=[*BLOCK, "direction"], suffixes=("", "_b"))
     spread = z.merge(w.rename(columns={"direction": "separation"}), on=BLOCK, suffixes=("", "_w"))
@@ -51,8 +51,6 @@ def parameter_tests(fits: Fits, model: str) -> pd.DataFrame:
         ``parameter``, ``separation``, ``test``, ``median``, ``n``, ``statistic`` (the number of
         positive values, or H) and ``p_value``. A factor with one level is not tested.
     """
-    from scipy.stats import binomtest, kruskal
-
     rows = []
     rates = effective_rates(fits, model).dropna(subset="value")
     for key, values in rates.groupby(["parameter", "separation"], dropna=False):
@@ -60,12 +58,20 @@ def parameter_tests(fits: Fits, model: str) -> pd.DataFrame:
         people = blocks.groupby("subject")["value"].median()
         for test, sample in [("sign", blocks["value"]), ("sign by subject", people)]:
             positive, signed = (sample > 0).sum(), (sample != 0).sum()
-            p_value = binomtest(positive, signed).pvalue if signed else 1.0
+            p_value = scipy.stats.binomtest(positive, signed).pvalue if signed else 1.0
             rows.append((*key, test, sample.median(), len(sample), positive, p_value))
         for factor, table in [("task", blocks), ("direction", values)]:
             groups = [group for _, group in table.groupby(factor)["value"]]
             if len(groups) > 1 and table["value"].nunique() > 1:
-                rows.append((*key, factor, table["value"].median(), len(table), *kruskal(*groups)))
+                rows.append(
+                    (
+                        *key,
+                        factor,
+                        table["value"].median(),
+                        len(table),
+                        *scipy.stats.kruskal(*groups),
+                    )
+                )
     columns = ["parameter", "separation", "test", "median", "n", "statistic", "p_value"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -105,8 +111,6 @@ def bootstrap(
         A row a group: the columns of `by`, ``n`` (people), ``estimate``, ``low`` and ``high``.
         One person gives no interval.
     """
-    from scipy import stats
-
     usual = [name for name in ("model", "parameter", "direction", "separation") if name in table]
     keys = usual if by is None else [by] if isinstance(by, str) else list(by)
     if missing := [name for name in ["subject", value, *keys] if name not in table]:
@@ -119,7 +123,7 @@ def bootstrap(
         )
         interval = (np.nan, np.nan)
         if len(people) > 1:
-            interval = stats.bootstrap(
+            interval = scipy.stats.bootstrap(
                 (people,),
                 statistic,
                 n_resamples=resamples,

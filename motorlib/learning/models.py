@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from motorlib._checks import check_choice
 from motorlib.learning._dynamics import Form
 
 #: What a state model's parameters are called once it has two states.
@@ -103,6 +104,5 @@ PAPER_MODELS = tuple(model.name for model in _paper)
 
 def find_model(name: str) -> Model:
     """Look a model up by name."""
-    if name not in MODELS:
-        raise ValueError(f"There is no model {name!r}. Choose from: {', '.join(MODELS)}.")
+    check_choice("model", name, MODELS)
     return MODELS[name]

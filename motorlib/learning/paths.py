@@ -4,11 +4,10 @@ Times are in seconds and positions in metres. A path has shape (samples, 2).
 """
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from motorlib._results import Result
-
-__all__ = ["Reach", "augment", "measure_reach", "minimum_jerk", "simulate_reach"]
 
 
 class Reach(Result):
@@ -122,8 +121,6 @@ def measure_reach(
     peak, drop, rest
         Metres a second. A hump is higher than `peak`, and falls by `drop` on both sides.
     """
-    from scipy.signal import find_peaks
-
     time, path = np.asarray(time, dtype=float), _path(path, "path")
     start, line = _line(start, target)
     if time.shape != path.shape[:1] or not np.all(np.diff(time) > 0):
@@ -131,7 +128,7 @@ def measure_reach(
     if not abs(side) > 0:
         raise ValueError(f"`side` must be positive (left) or negative (right), but it is {side}.")
     speed = np.linalg.norm(np.gradient(path, time, axis=0), axis=1)
-    humps = find_peaks(speed, height=peak, prominence=drop)[0]
+    humps = scipy.signal.find_peaks(speed, height=peak, prominence=drop)[0]
     if not len(humps):
         raise ValueError(
             f"The speed has no hump above {peak} m/s; its maximum is {speed.max():.3g}. Check that "

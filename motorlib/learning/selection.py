@@ -7,7 +7,9 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy
 
+from motorlib._checks import check_choice
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.learning._block import Block
@@ -102,13 +104,9 @@ def cross_validate(
     n_jobs, progress
         As in `fit`.
     """
-    for name, value, options in [
-        ("across", across, BLOCK),
-        ("average", average, ["median", "mean"]),
-        ("summary", summary, ["mode", "pooled"]),
-    ]:
-        if value not in options:
-            raise ValueError(f"{name} is one of {options}, not {value!r}.")
+    check_choice("across", across, BLOCK)
+    check_choice("average", average, ["median", "mean"])
+    check_choice("summary", summary, ["mode", "pooled"])
     if any(count is not None and count < 1 for count in (held_out, n_trials, max_partitions)):
         raise ValueError("held_out, n_trials and max_partitions must be at least 1.")
     models = [MODELS[name] for name in fits.table["model"].unique()]
@@ -241,8 +239,6 @@ def _average(values: np.ndarray, training: np.ndarray, average: str) -> np.ndarr
 
 
 def _pairwise_tests(names: list[str], rmse: np.ndarray, alpha: float) -> pd.DataFrame:
-    from scipy.stats import wilcoxon
-
     first, second = np.nonzero(~np.eye(len(names), dtype=bool))
     # A divergence loses by more than any finite difference, and ties with another divergence.
     capped = np.minimum(rmse, 3 * rmse[np.isfinite(rmse)].max(initial=1.0))
@@ -250,7 +246,7 @@ def _pairwise_tests(names: list[str], rmse: np.ndarray, alpha: float) -> pd.Data
     statistic, p_value = np.zeros(len(first)), np.ones(len(first))
     if (differ := differences.any(axis=1)).any():
         method = "exact" if rmse.shape[1] <= 50 else "asymptotic"
-        test = wilcoxon(differences[differ], alternative="less", method=method, axis=1)
+        test = scipy.stats.wilcoxon(differences[differ], alternative="less", method=method, axis=1)
         statistic[differ], p_value[differ] = test.statistic, np.minimum(test.pvalue * len(first), 1)
     pairs = {"model": np.array(names)[first], "rival": np.array(names)[second]}
     return pd.DataFrame(pairs).assign(

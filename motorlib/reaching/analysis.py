@@ -5,7 +5,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import scipy
 
+from motorlib._checks import check_choice
 from motorlib._results import Result
 from motorlib.reaching.simulation import Run
 
@@ -64,8 +66,6 @@ def paired(
         effect_size (the difference over its standard deviation across seeds), the paired t test
         (statistic, p_value), and seeds, the number of pairs, which leaves out those that diverged.
     """
-    from scipy import stats
-
     by, names = [by] if isinstance(by, str) else list(by), list(table.agent.unique())
     if agent == baseline or not {agent, baseline} <= set(names):
         raise ValueError(f"Choose two agents from {names}, not {agent!r} and {baseline!r}.")
@@ -77,13 +77,13 @@ def paired(
     groups = pairs.assign(difference=pairs[agent] - pairs[baseline]).groupby(by, observed=True)
     result, seeds = groups.mean(), groups.difference.count()
     error = groups.difference.sem()
-    margin, t = stats.t.ppf(0.975, seeds - 1) * error, result.difference / error
+    margin, t = scipy.stats.t.ppf(0.975, seeds - 1) * error, result.difference / error
     return result.assign(
         low=result.difference - margin,
         high=result.difference + margin,
         effect_size=t / np.sqrt(seeds),
         statistic=t,
-        p_value=2 * stats.t.sf(abs(t), seeds - 1),
+        p_value=2 * scipy.stats.t.sf(abs(t), seeds - 1),
         seeds=seeds,
     )
 
@@ -94,11 +94,9 @@ def epoch_anova(run: Run) -> Anova:
     The pairs are tested by Tukey's method, whose statistic is the difference in mean steps. This
     test ignores the variation between seeds; see `false_alarms` and `paired`.
     """
-    from scipy import stats
-
     curves = run.reaches.pivot_table("steps", "epoch", "agent", observed=True)
     _need_two(curves)
-    test = stats.tukey_hsd(*curves.to_numpy().T)
+    test = scipy.stats.tukey_hsd(*curves.to_numpy().T)
     return _anova(curves, lambda i, j: (test.statistic[i, j], test.pvalue[i, j]))
 
 
@@ -108,13 +106,10 @@ def variability_anova(table: pd.DataFrame, phase: str) -> Anova:
     The pairs are tested by Mann and Whitney's U, which here counts the pairs of runs in which the
     baseline varied more than the agent.
     """
-    from scipy import stats
-
-    if phase not in set(table.phase):
-        raise ValueError(f"phase must be one of {list(table.phase.unique())}, not {phase!r}.")
+    check_choice("phase", phase, table.phase.unique().tolist())
     runs = table[table.phase == phase].pivot_table("variability", "seed", "agent", observed=True)
     _need_two(runs)
-    return _anova(runs, lambda i, j: stats.mannwhitneyu(runs.iloc[:, j], runs.iloc[:, i]))
+    return _anova(runs, lambda i, j: scipy.stats.mannwhitneyu(runs.iloc[:, j], runs.iloc[:, i]))
 
 
 def _need_two(samples: pd.DataFrame) -> None:
@@ -123,9 +118,7 @@ def _need_two(samples: pd.DataFrame) -> None:
 
 
 def _anova(samples: pd.DataFrame, follow: Callable[[int, int], tuple[float, float]]) -> Anova:
-    from scipy import stats
-
-    names, test = samples.columns, stats.f_oneway(*samples.to_numpy().T)
+    names, test = samples.columns, scipy.stats.f_oneway(*samples.to_numpy().T)
     rows = [(names[i], names[j], *follow(i, j)) for j, i in combinations(range(len(names)), 2)]
     table = pd.DataFrame(rows, columns=["agent", "baseline", "statistic", "p_value"])
     return Anova(test.statistic, (len(names) - 1, samples.size - len(names)), test.pvalue, table)
@@ -142,8 +135,6 @@ def false_alarms(
         The p-values of each draw. "epochs" is the test of `epoch_anova`, and "seeds" is the same
         test on each seed's mean. A sound test has 5% of them below 0.05.
     """
-    from scipy import stats
-
     steps = run.reaches.query("agent == @agent").pivot(
         index="seed", columns="epoch", values="steps"
     )
@@ -154,7 +145,9 @@ def false_alarms(
     curves = [member @ steps.to_numpy(float) / group for member in members]
     means = [steps.mean(axis=1).to_numpy()[m.nonzero()[1]].reshape(draws, group) for m in members]
     samples = {"epochs": curves, "seeds": means}
-    return pd.DataFrame({unit: stats.f_oneway(*s, axis=1).pvalue for unit, s in samples.items()})
+    return pd.DataFrame(
+        {unit: scipy.stats.f_oneway(*s, axis=1).pvalue for unit, s in samples.items()}
+    )
 
 
 def weight_components(run: Run, components: int = 2, *, jumps: bool = True) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from motorlib.reaching import _kernel
@@ -66,8 +67,6 @@ class Finger:
 @lru_cache(maxsize=1024)
 def _bends(finger: Finger, out: float, up: float, distal_ratio: float) -> tuple[float, ...]:
     """Curl the finger until it spans the distance to the point, then tilt it on to the point."""
-    from scipy.optimize import brentq
-
     base, first, *_ = np.flatnonzero(finger.present)
     curl = np.array([0, 0, 1, distal_ratio if finger.present.all() else 1]) * finger.present
     curl[first] = 0
@@ -79,7 +78,7 @@ def _bends(finger: Finger, out: float, up: float, distal_ratio: float) -> tuple[
 
     most = np.pi / 2 / max(curl.max(), 1)
     if abs(span(most)) <= abs(wanted) <= abs(span(0)):
-        bend = brentq(lambda bend: abs(span(bend)) - abs(wanted), 0, most)
+        bend = scipy.optimize.brentq(lambda bend: abs(span(bend)) - abs(wanted), 0, most)
         angles = bend * curl
         angles[first] = np.angle(wanted / span(bend))
         if 0 <= angles[first] <= np.pi / 2:

@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from motorlib._checks import check_choice
+
 _MAY_BE_ZERO = {"position_gain", "velocity_gain", "noise", "dropout", "tip_radius", "distal_ratio"}
 _MAY_BE_ZERO |= {"learning_rate", "pretraining_steps", "ibv_steps", "target_height"}
 
@@ -93,16 +95,13 @@ class Settings:
         object.__setattr__(self, "lengths", tuple(map(float, self.lengths)))
         if self.dropout >= 1:
             raise ValueError(f"dropout must be below 1, not {self.dropout}.")
-        if self.teacher not in ("posture", "pybullet"):
-            raise ValueError(f"teacher must be 'posture' or 'pybullet', not {self.teacher!r}.")
-        if self.lost_joint > 3:
-            raise ValueError(f"lost_joint must be 1, 2 or 3, not {self.lost_joint}.")
+        check_choice("teacher", self.teacher, ["posture", "pybullet"])
+        check_choice("lost_joint", self.lost_joint, [1, 2, 3])
 
     def but(self, **changes: Any) -> Self:
         """Return a copy with some fields changed."""
-        names = [f.name for f in fields(self)]
-        if unknown := changes.keys() - names:
-            raise ValueError(f"Unknown settings {sorted(unknown)}. Choose from {names}.")
+        for name in changes:
+            check_choice("A setting", name, [f.name for f in fields(self)])
         return replace(self, **changes)
 
     def target_position(self, azimuth: Any) -> np.ndarray:
@@ -139,8 +138,7 @@ class Phase:
             or not np.isfinite(self.targets).all()
         ):
             raise ValueError(f"targets must be a list of azimuths, not {self.targets!r}.")
-        if self.injury not in (None, "amputation", "stroke"):
-            raise ValueError(f"injury must be 'amputation', 'stroke' or None, not {self.injury!r}.")
+        check_choice("injury", self.injury, ["amputation", "stroke", None])
 
 
 @dataclass(frozen=True)
@@ -164,8 +162,8 @@ class Agent:
     changes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not {self.before, self.between} <= {None, "ibv", "extra"}:
-            raise ValueError(f"before and between must be 'ibv', 'extra' or None, in {self}.")
+        for name in ("before", "between"):
+            check_choice(name, getattr(self, name), ["ibv", "extra", None])
 
 
 def _check_number(name: str, value: Any, *, whole: bool, zero: bool) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from motorlib._checks import check_choice
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.reaching._life import EPOCH_COLUMNS, KINDS, live
@@ -20,6 +21,8 @@ from motorlib.reaching.protocols import AGENTS, PROTOCOLS, Agent, Phase, Setting
 TIP = ["x", "y", "z"]
 ANGLES = [f"angle_{joint}" for joint in range(4)]
 VELOCITIES = [f"velocity_{joint}" for joint in range(4)]
+# PyBullet's runs hold the GIL and take minutes; in processes, Ctrl-C can end them at once.
+_WORKERS = {"compiled": "threads", "pybullet": "processes"}
 
 
 class Run(Result):
@@ -117,7 +120,8 @@ def run(
         for agent, seed in product(cast, seeds)
     ]
     keys = [(agent.name, seed) for agent, seed in product(cast, seeds)]
-    lives = dict(zip(keys, _map(live, pieces, engine, n_jobs, progress, cache_dir), strict=True))
+    results = run_pieces(live, pieces, n_jobs, progress, cache_dir, _WORKERS[engine])
+    lives = dict(zip(keys, results, strict=True))
 
     def join(name: str, columns: Any = ...) -> np.ndarray:
         return np.concatenate([life[name][:, columns] for life in lives.values()])
@@ -190,7 +194,7 @@ def sweep(
         own = _own(settings.but(**dict(zip(grid, values, strict=True))), agent, engine)
         labels += [(*values, agent.name, seed) for seed in seeds]
         pieces += [(phases, agent, seed, own, engine) for seed in seeds]
-    results = _map(_summarise, pieces, engine, n_jobs, progress, cache_dir)
+    results = run_pieces(_summarise, pieces, n_jobs, progress, cache_dir, _WORKERS[engine])
     _report(sum(np.isnan(result).any() for result in results), "Their steps are NaN")
 
     names = [*(phase.name for phase in phases), "all"]
@@ -212,14 +216,6 @@ def _summarise(phases: Sequence[Phase], *piece: Any) -> np.ndarray:
     return np.array([part.mean(axis=0) for part in [*parts, scores]])
 
 
-def _map(work: Any, pieces: Any, engine: str, n_jobs: Any, progress: bool, cache_dir: Any) -> list:
-    # PyBullet's runs hold the GIL and take minutes; in processes, Ctrl-C can end them at once.
-    prefer: Any = "processes" if engine == "pybullet" else "threads"
-    return run_pieces(
-        work, pieces, n_jobs=n_jobs, progress=progress, cache_dir=cache_dir, prefer=prefer
-    )
-
-
 def _report(diverged: int, where: str) -> None:
     if diverged:
         warnings.warn(f"{diverged} runs diverged and were stopped. {where}.", RuntimeWarning, 3)
@@ -228,8 +224,7 @@ def _report(diverged: int, where: str) -> None:
 def _own(settings: Settings, agent: Agent, engine: str) -> Settings:
     """Return the agent's own settings, once sure that the engine can honour them."""
     settings = settings.but(**agent.changes)
-    if engine not in ("compiled", "pybullet"):
-        raise ValueError(f"engine must be 'compiled' or 'pybullet', not {engine!r}.")
+    check_choice("engine", engine, _WORKERS)
     if engine == "compiled" and (settings.contact or settings.teacher == "pybullet"):
         raise ValueError("contact=True and teacher='pybullet' need engine='pybullet'.")
     return settings

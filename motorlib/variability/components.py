@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from motorlib._checks import check_choice
 from motorlib._results import Result
 from motorlib.variability._inputs import as_outcomes, as_trials, standardise
 from motorlib.variability.ridge import RidgeDecomposition
@@ -50,8 +51,7 @@ class Components(Result):
             its own scale. ``"pcr"`` is principal component regression. ``"ridge"`` is Eq. 13.
         """
         weights = _weights(self.table, self.scores)
-        if method not in weights:
-            raise ValueError(f"There is no method {method!r}. Choose from {list(weights)}.")
+        check_choice("method", method, weights)
         if components is not None and not 1 <= components <= len(self.table):
             raise ValueError(f"components must be from 1 to {len(self.table)}, or None.")
         return self.scores[:, :components] @ weights[method][:components]

@@ -6,8 +6,10 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
+from motorlib._checks import check_choice
 from motorlib._results import Result
 from motorlib.variability.manifolds import Task, as_executions, evaluate
 
@@ -72,8 +74,7 @@ def tnc(
         Seeds the search for the shift.
     """
     motion = as_executions(X)
-    if centre not in ("median", "mean"):
-        raise ValueError(f"centre is {centre!r}. Choose 'median' or 'mean'.")
+    check_choice("centre", centre, ["median", "mean"])
     middle = np.median(motion, axis=0) if centre == "median" else motion.mean(axis=0)
     width = np.ptp(motion, axis=0)
     default = np.c_[motion.min(axis=0) - width, motion.max(axis=0) + width]
@@ -114,12 +115,10 @@ def _errors(error: Task, clouds: Clouds, settings: NDArray) -> NDArray:
 def _best_place(
     mean_errors: Callable[[NDArray], NDArray], start: NDArray, limits: NDArray, seed: int
 ) -> NDArray:
-    from scipy.optimize import differential_evolution
-
     # The search runs in a unit cube, and on a relative error, so that no unit matters.
     low, width, unit = limits[:, 0], np.diff(limits)[:, 0], mean_errors(start[None])[0] or 1.0
     try:
-        found = differential_evolution(
+        found = scipy.optimize.differential_evolution(
             lambda z: mean_errors(low + width * np.atleast_2d(z.T)) / unit,
             [(0, 1)] * len(start),
             x0=(start - low) / np.where(width, width, 1),
@@ -148,8 +147,6 @@ def _best_factor(mean_errors: Callable[[NDArray], NDArray]) -> float:
 
 def _repair(motion: NDArray, error: Task) -> NDArray:
     """Deal each variable's values out again among the trials, for the least total error."""
-    from scipy.optimize import linear_sum_assignment
-
     cloud, variables = motion.copy(), motion.shape[1]
 
     def with_values(values: NDArray) -> NDArray:
@@ -161,7 +158,7 @@ def _repair(motion: NDArray, error: Task) -> NDArray:
     while len(totals) == 1 or (variables > 2 and totals[-2] - totals[-1] > 1e-4 * totals[0]):
         for variable in range(1 if variables == 2 else variables):
             table = _errors(error, with_values, cloud[:, variable]).T
-            trials, donors = linear_sum_assignment(table)
+            trials, donors = scipy.optimize.linear_sum_assignment(table)
             cloud[:, variable] = cloud[donors, variable]
         totals.append(table[trials, donors].sum())
     return cloud

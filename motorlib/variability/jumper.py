@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from motorlib._checks import check_choice
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.variability.body import jump_rise, marker_paths, rise_gradient
@@ -71,7 +72,7 @@ class Jumps(Result):
     ) -> list[JumpMotion]:
         """Pass each subject's `markers` through `measure_jumps`, as if they were recorded."""
         pieces = [(*self._subject(subject), noise) for subject in range(len(self.states))]
-        return run_pieces(_measure, pieces, n_jobs=n_jobs, progress=progress, cache_dir=cache_dir)
+        return run_pieces(_measure, pieces, n_jobs, progress, cache_dir)
 
     def _subject(self, subject: int) -> tuple[NDArray, NDArray, int]:
         return self.states[subject], self.lengths[subject], int(self._marker_seeds[subject])
@@ -112,8 +113,7 @@ def simulate_jumps(
         The same seed gives the same bodies in every experiment, and the same random draws
         whatever the three settings above.
     """
-    if experiment not in (1, 2, 3):
-        raise ValueError(f"There is no experiment {experiment!r}. Choose 1, 2 or 3.")
+    check_choice("experiment", experiment, [1, 2, 3])
     if not (subjects >= 1 and 0 <= learning_rate <= 1 and 0 <= compensation <= 1):
         raise ValueError("Give at least 1 subject, and learning_rate and compensation from 0 to 1.")
     if not 0 <= exploration <= 4:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from motorlib._results import Result
@@ -150,8 +151,6 @@ def _derivative(task: Task, point: NDArray, motion: NDArray) -> NDArray:
 
 def _nearest(task: Task, goal: ArrayLike, motion: NDArray) -> NDArray:
     """Return the point of the manifold that is nearest to the mean execution."""
-    from scipy.optimize import minimize
-
     mean, size = motion.mean(axis=0), motion.std(axis=0).max() or 1.0
     slopes = np.linalg.norm(_derivative(task, mean, motion), axis=1)
     unit = size * np.where(slopes, slopes, 1)  # so that the tolerances hold in any units
@@ -159,7 +158,7 @@ def _nearest(task: Task, goal: ArrayLike, motion: NDArray) -> NDArray:
         "type": "eq",
         "fun": lambda z: (evaluate(task, mean + size * z[None])[0] - goal) / unit,
     }
-    found = minimize(
+    found = scipy.optimize.minimize(
         lambda z: (z @ z, 2 * z), 0 * mean, jac=True, constraints=on_manifold, tol=1e-10
     )
     if not found.success:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from motorlib import signals
+from motorlib._checks import check_choice
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.variability.ridge import RidgeDecomposition
@@ -55,8 +56,7 @@ class JumpMotion(Result):
             "kinematics": [np.sin(angles), lift],
             "parabola": [np.sin(angles), lift[:, i] * lift[:, j]],
         }
-        if kind not in kinds:
-            raise ValueError(f"There is no kind {kind!r}. Choose from {list(kinds)}.")
+        check_choice("kind", kind, kinds)
         return np.concatenate(kinds[kind], axis=1)
 
 
@@ -133,7 +133,7 @@ def compare_features(
             )
         rows += [(name, n) for n in lengths]
         pieces += [(X[..., -n:], d, nested) for n in lengths]
-    errors = run_pieces(_error, pieces, n_jobs=n_jobs, progress=progress, cache_dir=cache_dir)
+    errors = run_pieces(_error, pieces, n_jobs, progress, cache_dir)
     table = pd.DataFrame(rows, columns=["features", "frames"]).assign(error=errors)
     return table.sort_values("error", ignore_index=True)
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from motorlib import style
+from motorlib._checks import check_choice
 from motorlib.variability.components import Components
 from motorlib.variability.projection import Variability
 from motorlib.variability.ridge import RidgeDecomposition
@@ -30,8 +31,7 @@ def weights(
     """
     ax, table, label = style.axes(ax), model.weight_table(), "Weight (standardised)"
     names = table["outcome"].unique().tolist()
-    if outcome is not None and outcome not in names:
-        raise ValueError(f"There is no outcome {outcome!r}. Choose from {names}.")
+    check_choice("outcome", outcome, [*names, None])
     table = table[table["outcome"] == (names[0] if outcome is None else outcome)]
     channels, frames = table["channel"].unique(), table["frame"].unique()
     channels = [str(name).replace("$", r"\$") for name in channels]

@@ -51,7 +51,7 @@ def test_every_target_can_be_reached(upper, fore, task):
         (lambda: Arm(0.3, -1), "positive"),
         (lambda: Arm().angles([20, 30]), "in metres"),
         (lambda: Arm().hand([1, 2, 3]), r"\(\.\.\., 2\)"),
-        (lambda: Arm().cursor([0.2, 0.3], 0), "1 to 8"),
+        (lambda: Arm().cursor([0.2, 0.3], 0), "Choose from: 1, .*, 8"),
     ],
 )
 def test_bad_input_is_explained(call, message):

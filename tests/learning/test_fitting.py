@@ -186,5 +186,5 @@ def test_continuous_directions_are_refused_unless_the_state_is_shared():
 
 
 def test_unknown_model(study):
-    with pytest.raises(ValueError, match=r"Choose from: ds\.1\.1L"):
+    with pytest.raises(ValueError, match=r"Choose from: 'ds\.1\.1L"):
         learning.fit(study, "m11")

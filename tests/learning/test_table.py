@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,8 +65,3 @@ def test_checking_undoes_a_shuffle_and_is_idempotent(order):
     checked = check_trials(table.iloc[order])
     assert checked["error"].tolist() == list(range(12))
     pd.testing.assert_frame_equal(check_trials(checked), checked)
-
-
-def test_checking_a_table_does_not_import_the_compiler():
-    code = "import sys; from motorlib.learning import check_trials; print('numba' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

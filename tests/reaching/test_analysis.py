@@ -94,7 +94,7 @@ def test_bad_input_is_refused(result):
         (lambda: reaching.paired(pd.concat([table, table])), "Add columns"),
         (lambda: reaching.false_alarms(result, "H0"), "two groups of 25 from 8"),
         (lambda: reaching.weight_components(result, 0), "from 1 to 144"),
-        (lambda: reaching.variability_anova(table, "late"), "phase must be"),
+        (lambda: reaching.variability_anova(table, "late"), "phase cannot be"),
         (lambda: plots.joint_angles(result.timesteps), "one agent"),
     ]:
         with pytest.raises(ValueError, match=message):

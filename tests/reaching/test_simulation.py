@@ -149,7 +149,7 @@ def test_a_sweep_is_the_runs_it_stands_for():
         (lambda: run(SHORT, settings=Settings(teacher="pybullet")), "engine='pybullet'"),
         (lambda: run(SHORT, settings=Settings(target_distance=3)), "cannot reach"),
         (lambda: run("stroke", settings=Settings(stroke_units=9)), "Only 8 units"),
-        (lambda: sweep(SHORT, {"speed": [1]}), "Unknown settings"),
+        (lambda: sweep(SHORT, {"speed": [1]}), "setting cannot be 'speed'"),
         (lambda: sweep(SHORT, {"hidden": 4}), "list of values"),
         (lambda: sweep(SHORT, {"noise": [0.1]}, "noise"), "fixes"),
         (lambda: Settings(hidden=2.5), "whole number"),
@@ -160,7 +160,7 @@ def test_a_sweep_is_the_runs_it_stands_for():
         (lambda: Settings(lengths=(1, 1)), "four positive"),
         (lambda: Phase("a", 1, []), "azimuths"),
         (lambda: Phase("a", 1, injury="flu"), "injury"),
-        (lambda: Agent("a", before="sleep"), "before and between"),
+        (lambda: Agent("a", before="sleep"), "before cannot be"),
     ],
 )
 def test_bad_input_is_refused(call, message):

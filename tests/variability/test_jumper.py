@@ -164,7 +164,7 @@ def test_plots_draw_what_they_are_given(jumps):
 
 def test_bad_input_is_explained(motions):
     for call, message in [
-        (lambda: simulate_jumps(4), "1, 2 or 3"),
+        (lambda: simulate_jumps(4), "1, 2, 3"),
         (lambda: simulate_jumps(learning_rate=2), "from 0 to 1"),
         (lambda: simulate_jumps(exploration=-1), "exploration"),
         (lambda: motions[0].features("joints"), "kinematics"),
