@@ -32,7 +32,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch, tmp_path):
     """A loopback host for the data set 'toy', and an empty cache."""
     source = _dataset.Source(
-        lambda files: (files["toy.csv"].read_bytes(), {}),
+        "toy",
         *["text"] * 4,
         repository="owner/repo",
         commit="abc",
@@ -41,6 +41,7 @@ def server(monkeypatch, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as host:
         host.requests, host.status, host.body = [], 200, CONTENT
         monkeypatch.setitem(datasets.SOURCES, "toy", source)
+        monkeypatch.setitem(datasets._READERS, "toy", lambda f: (f["toy.csv"].read_bytes(), {}))
         monkeypatch.setattr(_dataset, "HOST", f"http://127.0.0.1:{host.server_port}")
         monkeypatch.setenv("MOTORLIB_DATA", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -18,7 +18,7 @@ def test_every_trial_keeps_its_row_and_every_lost_one_is_counted(recorded, name)
     trials = dataset.data
     assert trials.subject.nunique() == PEOPLE[name]
     assert (trials.trial == trials.groupby("subject").cumcount() + 1).all()
-    lost = sum(count for reason, count in dataset.excluded.items() if reason.startswith("trials"))
+    lost = sum(count for reason, count in dataset.left_out.items() if reason.startswith("trials"))
     assert trials.hand.isna().sum() == lost
     assert trials.drop(columns=["hand", "clamp"], errors="ignore").notna().all(axis=None)
 
@@ -48,7 +48,7 @@ def test_lost_targets_complete_their_cycle():
 def test_staircase_keeps_no_error_over_thirty_degrees(recorded):
     dataset = recorded("staircase")
     assert (dataset.data.hand + dataset.data.perturbation).abs().max() <= 30
-    assert dataset.excluded["trials with an error over 30°"] == 3
+    assert dataset.left_out["trials with an error over 30°"] == 3
 
 
 def test_abrupt_ramp_keeps_the_people_who_learned(recorded):

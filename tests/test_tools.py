@@ -71,8 +71,8 @@ def test_launching_follows_from_the_repository_setting():
 def test_offline_the_host_is_tried_once_and_notices_replace_the_blocks(monkeypatch, tmp_path):
     tried = []
 
-    def fetch(name, source):
-        tried.append(name)
+    def fetch(source):
+        tried.append(source.name)
         raise datasets.DownloadError from requests.ConnectionError()
 
     monkeypatch.setenv("MOTORLIB_DATA", str(tmp_path))

@@ -19,7 +19,7 @@ def unavailable(name: str) -> bool:
     if _offline and not all((datasets.cache_folder() / name / f).exists() for f in source.files):
         return True
     try:
-        datasets.fetch(name, source)
+        datasets.fetch(source)
     except datasets.DownloadError as error:
         _offline |= isinstance(error.__cause__, requests.ConnectionError | requests.Timeout)
         return True

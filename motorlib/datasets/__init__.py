@@ -3,13 +3,20 @@
 The cache is the folder in the variable ``MOTORLIB_DATA``, or else the user's cache folder.
 """
 
+import tomllib
+from importlib.resources import files
+
+from motorlib._checks import check_choice
 from motorlib.datasets import _adaptation, _motion
-from motorlib.datasets._dataset import Dataset, DownloadError, cache_folder, fetch
+from motorlib.datasets._dataset import Dataset, DownloadError, Source, cache_folder, fetch
 
-__all__ = ["SOURCES", "Dataset", "DownloadError", "cache_folder", "load"]
+__all__ = ["SOURCES", "Dataset", "DownloadError", "Source", "cache_folder", "load"]
 
-#: Name -> description, units, licence, citation and files. Reading it fetches nothing.
-SOURCES = _motion.SOURCES | _adaptation.SOURCES
+_LISTED = tomllib.loads((files(__name__) / "sources.toml").read_text(encoding="utf-8"))
+#: Each data set's `Source`, by name. Reading it fetches nothing.
+SOURCES = {name: Source(name, **entry) for name, entry in _LISTED.items()}
+# Each takes the local path of each file, by name, and returns `data` and `left_out`.
+_READERS = _motion.READERS | _adaptation.READERS
 
 
 def load(name: str) -> Dataset:
@@ -25,10 +32,6 @@ def load(name: str) -> Dataset:
     DownloadError
         If a file is neither in the cache nor to be had with the right hash.
     """
-    if name not in SOURCES:
-        raise ValueError(f"There is no data set {name!r}. Choose from: {', '.join(SOURCES)}.")
-    source = SOURCES[name]
-    data, excluded = source.read(fetch(name, source))
-    return Dataset(
-        name, data, source.description, source.units, source.licence, source.citation, excluded
-    )
+    check_choice("name", name, SOURCES)
+    data, left_out = _READERS[name](fetch(SOURCES[name]))
+    return Dataset(**vars(SOURCES[name]), data=data, left_out=left_out)

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Callable
 from dataclasses import field
 from pathlib import Path
 from typing import Any
@@ -22,49 +21,42 @@ class DownloadError(OSError):
     """A data set's file is not in the cache, and could not be fetched whole."""
 
 
-class Dataset(Result):
-    """Recorded data, with what is needed to use it and to credit it.
+class Source(Result):
+    """What a data set is, and where it comes from.
 
     Attributes
     ----------
     name, description, units, licence, citation
-        The description says what `data` holds.
-    data
-        A table, or a mapping of named arrays and tables.
-    excluded
-        How much was left out, by reason.
-    """
-
-    name: str
-    data: Any = field(repr=False)
-    description: str
-    units: str
-    licence: str
-    citation: str
-    excluded: dict[str, int]
-
-
-class Source(Result):
-    """Where a data set comes from, and how to read it.
-
-    Attributes
-    ----------
-    read
-        Takes the local path of each file, by name, and returns `data` and `excluded`.
+        The description says what its data holds.
     repository, commit
         The GitHub repository and the commit that the files are pinned to.
     files
         Name in the cache -> (path in the repository, SHA-256).
     """
 
-    read: Callable[[dict[str, Path]], tuple[Any, dict[str, int]]] = field(repr=False)
+    name: str
     description: str
     units: str
     licence: str
     citation: str
-    repository: str = ""
-    commit: str = ""
-    files: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    repository: str = field(default="", repr=False)
+    commit: str = field(default="", repr=False)
+    files: dict[str, list[str]] = field(default_factory=dict, repr=False)
+
+
+class Dataset(Source):
+    """Recorded data, with all the attributes of its `Source`.
+
+    Attributes
+    ----------
+    data
+        A table, or a mapping of named arrays and tables.
+    left_out
+        How much was left out, by reason.
+    """
+
+    data: Any = field(repr=False, kw_only=True)
+    left_out: dict[str, int] = field(kw_only=True)
 
 
 def cache_folder() -> Path:
@@ -72,9 +64,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MOTORLIB_DATA") or pooch.os_cache("motorlib")).expanduser()
 
 
-def fetch(name: str, source: Source) -> dict[str, Path]:
+def fetch(source: Source) -> dict[str, Path]:
     """Return the local path of each file, downloading those that are missing or damaged."""
-    folder = cache_folder() / name
+    folder = cache_folder() / source.name
     downloader = pooch.HTTPDownloader(timeout=(5, 30))
     for file, (remote, sha256) in source.files.items():
         url = f"{HOST}/{source.repository}/{source.commit}/{quote(remote)}"
@@ -82,7 +74,7 @@ def fetch(name: str, source: Source) -> dict[str, Path]:
             pooch.retrieve(url, f"sha256:{sha256}", file, folder, downloader=downloader)
         except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong hash
             raise DownloadError(
-                f"Could not get {file} of the data set {name!r}: {error}\n"
+                f"Could not get {file} of the data set {source.name!r}: {error}\n"
                 f"Try again when online, or save {url} in {folder}. "
                 "The variable MOTORLIB_DATA moves the cache."
             ) from error
