@@ -30,7 +30,7 @@ def _simulate(scale: int) -> Callable[[], object]:
 def _each_path(call: Callable[[np.ndarray, np.ndarray], object]) -> Case:
     def case(scale: int) -> Callable[[], object]:
         block = [simulate_reach(waypoints) for waypoints in _waypoints(scale)]
-        return lambda: [call(time, path) for time, path in block]
+        return lambda: [call(time, path) for path, time in block]
 
     return case
 
@@ -41,7 +41,7 @@ def _load(name: str) -> Case:
 
 CASES: dict[str, Case] = {
     "learning.simulate_reach": _simulate,
-    "learning.measure_reach": _each_path(lambda t, path: measure_reach(t, path, START, TARGET)),
+    "learning.measure_reach": _each_path(lambda t, path: measure_reach(path, t, START, TARGET)),
     "learning.augment": _each_path(
         lambda _, path: augment(path, START, TARGET, gain=2, offset=1, exposure=path[::-1])
     ),

@@ -1,7 +1,6 @@
 """The arm, the targets and the eight distortions of Parmar and Patton's experiment.
 
 The hand is measured from the shoulder, with x to the right and y ahead. The cursor is measured
-from motorlib._checks import check_choice
 from the centre of the display. Both are in metres.
 """
 

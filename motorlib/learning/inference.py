@@ -108,7 +108,7 @@ def bootstrap(
     Returns
     -------
     pandas.DataFrame
-        A row a group: the columns of `by`, ``n`` (people), ``estimate``, ``low`` and ``high``.
+        Indexed by `by`: ``estimate``, its interval (``low``, ``high``), and ``n``, the people.
         One person gives no interval.
     """
     usual = [name for name in ("model", "parameter", "direction", "separation") if name in table]
@@ -131,5 +131,6 @@ def bootstrap(
                 method="percentile",
                 rng=np.random.default_rng(seed),
             ).confidence_interval
-        rows.append((*key, len(people), statistic(people), *interval))
-    return pd.DataFrame(rows, columns=[*keys, "n", "estimate", "low", "high"])
+        rows.append((*key, statistic(people), *interval, len(people)))
+    summary = pd.DataFrame(rows, columns=[*keys, "estimate", "low", "high", "n"])
+    return summary.set_index(keys) if keys else summary

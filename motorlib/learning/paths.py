@@ -49,7 +49,7 @@ def simulate_reach(
     *,
     pauses: ArrayLike = 0.0,
     rate: float = 400.0,
-    noise: float = 0.0,
+    noise_sd: float = 0.0,
     seed: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Add up minimum-jerk submovements, with 0.1 s of rest before and after.
@@ -64,14 +64,14 @@ def simulate_reach(
         Between each submovement and the next, or one for all. Negative pauses overlap them.
     rate
         Samples a second.
-    noise
+    noise_sd
         The standard deviation of independent noise on each coordinate of each sample.
 
     Returns
     -------
+    path : (samples, 2)
     time : (samples,)
         The first submovement begins at 0.
-    path : (samples, 2)
     """
     waypoints = _path(waypoints, "waypoints")
     steps = np.diff(waypoints, axis=0)
@@ -86,12 +86,12 @@ def simulate_reach(
         raise ValueError("Durations and rate must be positive, and no overlap exceed a duration.")
     time = np.arange(-round(0.1 * rate), round((np.max(onsets + durations) + 0.1) * rate)) / rate
     path = waypoints[0] + minimum_jerk((time[:, None] - onsets) / durations) @ steps
-    return time, np.random.default_rng(seed).normal(path, noise)
+    return np.random.default_rng(seed).normal(path, noise_sd), time
 
 
 def measure_reach(
-    time: ArrayLike,
     path: ArrayLike,
+    time: ArrayLike,
     start: ArrayLike,
     target: ArrayLike,
     *,
@@ -109,10 +109,10 @@ def measure_reach(
 
     Parameters
     ----------
-    time : (samples,)
-        Rising, and not necessarily even.
     path : (samples, 2)
         Filter a noisy path first: differentiation turns its noise into humps.
+    time : (samples,)
+        Rising, and not necessarily even.
     start, target : (2,)
     side
         The error is positive to the left of the line from start to target if `side` is positive,

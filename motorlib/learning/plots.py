@@ -98,7 +98,7 @@ def by_model(
 def comparison_matrix(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
     """Fill a square wherever the row's model predicts significantly better than the column's."""
     ax, models = style.axes(ax), result.scores["model"].tolist()
-    wins = result.tests.pivot(index="model", columns="rival", values="significant")
+    wins = result.tests.pivot(index="model", columns="baseline", values="significant")
     cells = wins.reindex(index=models, columns=models).astype(float).fillna(2)
     colors = ListedColormap(["#F2F2F2", style.GREEN, style.GREY])
     edges = np.arange(len(models) + 1) - 0.5

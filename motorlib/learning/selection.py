@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 from math import comb
+from os import PathLike
 from typing import Literal
 
 import numpy as np
@@ -38,7 +39,7 @@ class CrossValidation(Result):
         ``model`` and ``rmse``, which is infinite if the model diverged on any test block. Across
         tasks it also has ``subject``.
     tests
-        A row for each ordered pair: ``model``, ``rival``, and the ``statistic``, Bonferroni-
+        A row for each ordered pair: ``model``, ``baseline``, and the ``statistic``, Bonferroni-
         corrected ``p_value`` and verdict (``significant``) of a one-sided Wilcoxon test that
         the model's RMSE is the lower.
     n_partitions
@@ -60,13 +61,14 @@ def cross_validate(
     *,
     held_out: int | None = None,
     average: Literal["median", "mean"] = "median",
-    n_trials: int | None = 50,
+    trials: int | None = 50,
     summary: Literal["mode", "pooled"] = "mode",
     max_partitions: int = 1000,
-    alpha: float = 0.01,
+    significance: float = 0.01,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
 ) -> CrossValidation:
     """Compare fitted models on held-out blocks. The defaults are Parmar and Patton's procedure.
 
@@ -88,7 +90,7 @@ def cross_validate(
         How many to hold out at a time: by default a fifth of the subjects, or two tasks.
     average
         How each parameter is averaged.
-    n_trials
+    trials
         How many of each test block's first trials are scored. None scores them all.
     summary
         A partition's RMSE. ``"mode"``: the peak of a Gaussian kernel density, with Scott's
@@ -97,18 +99,18 @@ def cross_validate(
     max_partitions
         Beyond this many (for each subject, across tasks) a random sample of them is used.
         Holding out one at a time always uses all.
-    alpha
-        The significance level, after correction for the number of ordered pairs of models.
+    significance
+        The p-value below which a model wins, after correction for the number of ordered pairs.
     seed
         Seeds any sample of partitions.
-    n_jobs, progress
+    n_jobs, progress, cache_dir
         As in `fit`.
     """
     check_choice("across", across, BLOCK)
     check_choice("average", average, ["median", "mean"])
     check_choice("summary", summary, ["mode", "pooled"])
-    if any(count is not None and count < 1 for count in (held_out, n_trials, max_partitions)):
-        raise ValueError("held_out, n_trials and max_partitions must be at least 1.")
+    if any(count is not None and count < 1 for count in (held_out, trials, max_partitions)):
+        raise ValueError("held_out, trials and max_partitions must be at least 1.")
     models = [MODELS[name] for name in fits.table["model"].unique()]
     counts = fits.table.groupby(BLOCK).size()
     labels = counts.index[counts == len(models)]
@@ -137,16 +139,16 @@ def cross_validate(
         )
 
     params = dict(list(fits.params.groupby("model")))
-    settings = (across, average, summary, n_trials or len(fits.trials), fits.momentum)
+    settings = (across, average, summary, trials or len(fits.trials), fits.momentum)
     pieces = [(model, params[model.name], usable, designs, *settings) for model in models]
-    rmse = np.array(run_pieces(_score, pieces, n_jobs=n_jobs, progress=progress))
+    rmse = np.array(run_pieces(_score, pieces, n_jobs, progress, cache_dir))
     names = [model.name for model in models]
     table = pd.DataFrame(partitions).rename_axis("partition").reset_index()
     table = table.merge(pd.DataFrame({"model": names}), "cross").assign(rmse=rmse.T.ravel())
     scored = ~np.isnan(rmse).all(axis=0)  # a partition may have nothing recorded to score
-    tests = _pairwise_tests(names, rmse[:, scored], alpha)
+    tests = _pairwise_tests(names, rmse[:, scored], significance)
     scores = pd.DataFrame({"model": names})
-    for column, side in [("wins", "model"), ("losses", "rival")]:
+    for column, side in [("wins", "model"), ("losses", "baseline")]:
         scores[column] = [(tests[side][tests["significant"]] == name).sum() for name in names]
     scores = scores.assign(
         score=scores["wins"] - scores["losses"],
@@ -175,7 +177,7 @@ def _score(
     across: str,
     average: str,
     summary: str,
-    n_trials: int,
+    trials: int,
     momentum: bool,
 ) -> np.ndarray:
     """Return one model's RMSE in each partition."""
@@ -208,11 +210,11 @@ def _score(
                     "block has a fit for its task and directions. Hold out fewer at a time, or "
                     "give comparable blocks the same labels and directions."
                 )
-            predicted = block.predict(model, averaged, momentum, n_trials)
+            predicted = block.predict(model, averaged, momentum, trials)
             limit = DIVERGENCE * np.nanmax(np.abs(block.plan.observed))
             diverged = ~(np.abs(predicted) <= limit).all(axis=1)
-            observed = block.plan.observed[:n_trials]
-            scored = np.eye(width)[block.plan.practised[:n_trials]] * np.isfinite(observed)[:, None]
+            observed = block.plan.observed[:trials]
+            scored = np.eye(width)[block.plan.practised[:trials]] * np.isfinite(observed)[:, None]
             residuals = np.where(diverged[:, None], 0, predicted - np.nan_to_num(observed))
             squares[tested, position] = np.where(diverged[:, None], np.inf, residuals**2 @ scored)
             counts[tested, position] = scored.sum(axis=0)
@@ -238,7 +240,7 @@ def _average(values: np.ndarray, training: np.ndarray, average: str) -> np.ndarr
     return (chosen.take(first + (count - 1).clip(0) // 2) + chosen.take(first + count // 2)) / 2
 
 
-def _pairwise_tests(names: list[str], rmse: np.ndarray, alpha: float) -> pd.DataFrame:
+def _pairwise_tests(names: list[str], rmse: np.ndarray, significance: float) -> pd.DataFrame:
     first, second = np.nonzero(~np.eye(len(names), dtype=bool))
     # A divergence loses by more than any finite difference, and ties with another divergence.
     capped = np.minimum(rmse, 3 * rmse[np.isfinite(rmse)].max(initial=1.0))
@@ -248,7 +250,7 @@ def _pairwise_tests(names: list[str], rmse: np.ndarray, alpha: float) -> pd.Data
         method = "exact" if rmse.shape[1] <= 50 else "asymptotic"
         test = scipy.stats.wilcoxon(differences[differ], alternative="less", method=method, axis=1)
         statistic[differ], p_value[differ] = test.statistic, np.minimum(test.pvalue * len(first), 1)
-    pairs = {"model": np.array(names)[first], "rival": np.array(names)[second]}
+    pairs = {"model": np.array(names)[first], "baseline": np.array(names)[second]}
     return pd.DataFrame(pairs).assign(
-        statistic=statistic, p_value=p_value, significant=p_value < alpha
+        statistic=statistic, p_value=p_value, significant=p_value < significance
     )

@@ -104,9 +104,9 @@ def train(
             if s.dropout:
                 for unit in range(len(alive)):
                     gain_.flat[unit] = alive[unit] * (rng.random() >= s.dropout) / (1 - s.dropout)
-            if s.noise:
+            if s.noise_sd:
                 for unit in range(len(alive)):
-                    shift_.flat[unit] = s.noise * rng.standard_normal()
+                    shift_.flat[unit] = s.noise_sd * rng.standard_normal()
             wanted = state[0] if ibv else teacher[0]
 
             for remaining in range(1 if ibv else s.updates, 0, -1):

@@ -19,14 +19,14 @@ class Anova(Result):
     ----------
     statistic, df, p_value
         F, its degrees of freedom, and its p-value.
-    table
+    tests
         The test that follows it, for each pair: agent, baseline, statistic and p_value.
     """
 
     statistic: float
     df: tuple[int, int]
     p_value: float
-    table: pd.DataFrame
+    tests: pd.DataFrame
 
 
 def mean_steps(run: Run) -> pd.DataFrame:
@@ -45,6 +45,7 @@ def paired(
     *,
     value: str = "steps",
     by: str | Sequence[str] = "phase",
+    confidence: float = 0.95,
 ) -> pd.DataFrame:
     """Compare two agents seed by seed.
 
@@ -58,13 +59,15 @@ def paired(
         The column to compare.
     by
         The columns whose values are compared separately: for a sweep, its settings and "phase".
+    confidence
+        The interval's level.
 
     Returns
     -------
     pandas.DataFrame
-        Indexed by `by`: the two agents' means, their difference and its 95% interval (low, high),
+        Indexed by `by`: the two agents' means, their difference and its interval (low, high),
         effect_size (the difference over its standard deviation across seeds), the paired t test
-        (statistic, p_value), and seeds, the number of pairs, which leaves out those that diverged.
+        (statistic, p_value), and n, the number of pairs, which leaves out those that diverged.
     """
     by, names = [by] if isinstance(by, str) else list(by), list(table.agent.unique())
     if agent == baseline or not {agent, baseline} <= set(names):
@@ -77,14 +80,17 @@ def paired(
     groups = pairs.assign(difference=pairs[agent] - pairs[baseline]).groupby(by, observed=True)
     result, seeds = groups.mean(), groups.difference.count()
     error = groups.difference.sem()
-    margin, t = scipy.stats.t.ppf(0.975, seeds - 1) * error, result.difference / error
+    margin, t = (
+        scipy.stats.t.ppf((1 + confidence) / 2, seeds - 1) * error,
+        result.difference / error,
+    )
     return result.assign(
         low=result.difference - margin,
         high=result.difference + margin,
         effect_size=t / np.sqrt(seeds),
         statistic=t,
         p_value=2 * scipy.stats.t.sf(abs(t), seeds - 1),
-        seeds=seeds,
+        n=seeds,
     )
 
 
@@ -125,9 +131,9 @@ def _anova(samples: pd.DataFrame, follow: Callable[[int, int], tuple[float, floa
 
 
 def false_alarms(
-    run: Run, agent: str, *, group: int = 25, draws: int = 1000, seed: int = 0
+    run: Run, agent: str, *, group: int = 25, resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
-    """Test one agent against itself: two random groups of its seeds, `draws` times over.
+    """Test one agent against itself: two random groups of its seeds, `resamples` times over.
 
     Returns
     -------
@@ -140,10 +146,12 @@ def false_alarms(
     )
     if not 2 <= group <= len(steps) / 2:
         raise ValueError(f"Cannot draw two groups of {group} from {len(steps)} seeds of {agent!r}.")
-    order = np.random.default_rng(seed).random((draws, len(steps))).argsort(axis=1)
+    order = np.random.default_rng(seed).random((resamples, len(steps))).argsort(axis=1)
     members = [order // group == 0, order // group == 1]
     curves = [member @ steps.to_numpy(float) / group for member in members]
-    means = [steps.mean(axis=1).to_numpy()[m.nonzero()[1]].reshape(draws, group) for m in members]
+    means = [
+        steps.mean(axis=1).to_numpy()[m.nonzero()[1]].reshape(resamples, group) for m in members
+    ]
     samples = {"epochs": curves, "seeds": means}
     return pd.DataFrame(
         {unit: scipy.stats.f_oneway(*s, axis=1).pvalue for unit, s in samples.items()}

@@ -64,12 +64,12 @@ class World:
         solids, looks = [], []
         for i, length in enumerate(lengths):
             shape = {"shapeType": pb.GEOM_CAPSULE, "radius": 0.02, **self.client}
-            middle, colour = (0, 0, length / 2), [(0.3, 0.3, 0.3, 1), (0, 0.62, 0.45, 1)][i % 2]
+            middle, color = (0, 0, length / 2), [(0.3, 0.3, 0.3, 1), (0, 0.62, 0.45, 1)][i % 2]
             solid = pb.createCollisionShape(**shape, height=length, collisionFramePosition=middle)
             solids.append(solid if i else -1)  # the base stands in the floor
             looks.append(
                 pb.createVisualShape(
-                    **shape, length=length, visualFramePosition=middle, rgbaColor=colour
+                    **shape, length=length, visualFramePosition=middle, rgbaColor=color
                 )
             )
         # The solid ball is a millimetre small, or contact could hold the tip short of a touch.
@@ -179,8 +179,8 @@ class PyBulletEngine:
         s, gain, shift = self.settings, alive, np.zeros(len(alive))
         if s.dropout:
             gain = alive * (self.rng.random(s.hidden) >= s.dropout) / (1 - s.dropout)
-        if s.noise:
-            shift = s.noise * self.rng.standard_normal(s.hidden)
+        if s.noise_sd:
+            shift = s.noise_sd * self.rng.standard_normal(s.hidden)
         x, y, gain, shift = (torch.tensor(a).float() for a in (state, wanted, gain, shift))
         responded = np.zeros(s.hidden, bool)
         for _ in range(updates):

@@ -25,8 +25,8 @@ def joint_angles(timesteps: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     if not timesteps.step.is_unique:
         raise ValueError("Select the rows of one agent, seed, epoch and kind.")
     ax = style.axes(ax)
-    for column, (name, colour) in zip(ANGLES, _JOINTS.items(), strict=True):
-        ax.plot(timesteps.step, np.degrees(timesteps[column]), color=colour, lw=1.2, label=name)
+    for column, (name, color) in zip(ANGLES, _JOINTS.items(), strict=True):
+        ax.plot(timesteps.step, np.degrees(timesteps[column]), color=color, lw=1.2, label=name)
     ax.set(xlabel="Timestep", ylabel="Joint angle (°)")
     return ax
 
@@ -41,10 +41,10 @@ def steps(run: Run, *, window: int = 1, ax: Axes | None = None) -> Axes:
     for order, (phase, part) in enumerate(curves.groupby("phase", observed=True)):
         part = part.droplevel("phase")
         smooth = part.rolling(window, center=True, min_periods=1).mean()
-        for agent, colour in _palette(reaches.agent).items():
+        for agent, color in _palette(reaches.agent).items():
             if window > 1:
-                ax.plot(part[agent], ".", color=colour, ms=2, alpha=0.3, mew=0)
-            ax.plot(smooth[agent], color=colour, lw=1.3, zorder=3, label=None if order else agent)
+                ax.plot(part[agent], ".", color=color, ms=2, alpha=0.3, mew=0)
+            ax.plot(smooth[agent], color=color, lw=1.3, zorder=3, label=None if order else agent)
         if order:
             ax.axvline(part.index[0] - 0.5, color=style.INK, lw=0.6, ls=":")
         middle = (part.index[0] + part.index[-1]) / 2
@@ -59,9 +59,9 @@ def weight_path(components: pd.DataFrame, agent: str, seed: int, *, ax: Axes | N
     ax, path = style.axes(ax), components.query("agent == @agent and seed == @seed")
     if path.empty:
         raise ValueError(f"There is no run of agent {agent!r} with seed {seed}.")
-    colours = sns.color_palette(style.SEQUENTIAL, path.phase.cat.categories.size)
+    colors = sns.color_palette(style.SEQUENTIAL, path.phase.cat.categories.size)
     ax.plot(path.pc1, path.pc2, color=style.GREY, lw=0.4, zorder=0)
-    sns.scatterplot(path, x="pc1", y="pc2", hue="phase", palette=colours, s=6, lw=0, ax=ax)
+    sns.scatterplot(path, x="pc1", y="pc2", hue="phase", palette=colors, s=6, lw=0, ax=ax)
     ax.legend(markerscale=2.5, handletextpad=0)
     ax.set(xlabel="Component 1", ylabel="Component 2", title=agent, aspect="equal")
     return ax
@@ -94,10 +94,10 @@ def differences(table: pd.DataFrame, *, percent: bool = False, ax: Axes | None =
     ax, (agent, baseline) = style.axes(ax), table.columns[:2]
     scale = 100 / table[baseline] if percent else 1
     low, middle, high = (table[column] * scale for column in ["low", "difference", "high"])
-    rows, colour = np.arange(len(table)), style.COLORS.get(agent, style.INK)
+    rows, color = np.arange(len(table)), style.COLORS.get(agent, style.INK)
     ax.axvline(0, color=style.INK, lw=0.8)
-    ax.hlines(rows, low, high, color=colour)
-    ax.scatter(middle, rows, 24, np.where(low * high > 0, colour, "white"), ec=colour, zorder=3)
+    ax.hlines(rows, low, high, color=color)
+    ax.scatter(middle, rows, 24, np.where(low * high > 0, color, "white"), ec=color, zorder=3)
     labels = table.index.to_frame().astype(str).agg(", ".join, axis=1)
     ax.set(yticks=rows, yticklabels=labels, ylim=(len(table) - 0.4, -0.6))
     ax.set_xlabel(f"{agent} − {baseline}" + f" (% of {baseline})" * percent)

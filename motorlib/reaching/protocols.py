@@ -10,8 +10,8 @@ import numpy as np
 
 from motorlib._checks import check_choice
 
-_MAY_BE_ZERO = {"position_gain", "velocity_gain", "noise", "dropout", "tip_radius", "distal_ratio"}
-_MAY_BE_ZERO |= {"learning_rate", "pretraining_steps", "ibv_steps", "target_height"}
+_MAY_BE_ZERO = {"position_gain", "velocity_gain", "noise_sd", "dropout", "tip_radius"}
+_MAY_BE_ZERO |= {"distal_ratio", "learning_rate", "pretraining_steps", "ibv_steps", "target_height"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class Settings:
         Adam's rate, and its steps in each timestep of a reach.
     keep_moments
         Carry Adam's moments from one epoch to the next.
-    noise, dropout
+    noise_sd, dropout
         Standard deviation of the noise added to each hidden unit's output, and the chance that a
         unit is dropped. Both are drawn anew at each timestep.
     dt, position_gain, velocity_gain, max_speed
@@ -58,7 +58,7 @@ class Settings:
     learning_rate: float = 0.001
     updates: int = 1
     keep_moments: bool = True
-    noise: float = 0.0
+    noise_sd: float = 0.0
     dropout: float = 0.0
     dt: float = 1 / 240
     position_gain: float = 0.1
@@ -187,7 +187,7 @@ AGENTS = {
         Agent("H0"),
         Agent("H1", before="ibv"),
         Agent("H2", before="ibv", between="ibv"),
-        Agent("noise", changes={"noise": 0.1}),
+        Agent("noise", changes={"noise_sd": 0.1}),
         Agent("dropout", changes={"dropout": 0.1}),
         Agent("practice", before="extra", between="extra"),
         Agent("seven units", before="ibv", changes={"hidden": 7}),

@@ -55,23 +55,23 @@ class Jumps(Result):
     time: NDArray
     _marker_seeds: NDArray = field(repr=False)
 
-    def markers(self, subject: int, *, noise: float = 0.001) -> NDArray:
-        """Film one subject at 120 Hz, with `noise` metres of error in each coordinate.
+    def markers(self, subject: int, *, noise_sd: float = 0.001) -> NDArray:
+        """Film one subject at 120 Hz, with `noise_sd` metres of error in each coordinate.
 
         Returns toe, ankle, knee, hip and back, (trials, 5, 2, samples), in metres.
         """
-        return _film(*self._subject(subject), noise)
+        return _film(*self._subject(subject), noise_sd)
 
     def measure(
         self,
         *,
-        noise: float = 0.001,
+        noise_sd: float = 0.001,
         n_jobs: int | None = None,
         progress: bool = True,
         cache_dir: str | PathLike[str] | None = None,
     ) -> list[JumpMotion]:
         """Pass each subject's `markers` through `measure_jumps`, as if they were recorded."""
-        pieces = [(*self._subject(subject), noise) for subject in range(len(self.states))]
+        pieces = [(*self._subject(subject), noise_sd) for subject in range(len(self.states))]
         return run_pieces(_measure, pieces, n_jobs, progress, cache_dir)
 
     def _subject(self, subject: int) -> tuple[NDArray, NDArray, int]:
@@ -186,12 +186,12 @@ def _aim(style: NDArray, lengths: NDArray, rise: NDArray) -> NDArray:
     return state
 
 
-def _film(states: NDArray, lengths: NDArray, seed: int, noise: float) -> NDArray:
+def _film(states: NDArray, lengths: NDArray, seed: int, noise_sd: float) -> NDArray:
     rng = np.random.default_rng(seed)
     takeoff = rng.uniform(-0.025, 0.025, (len(states), 1))  # never locked to the cameras' frames
     paths = marker_paths(states, lengths, _TIME - takeoff)
-    return paths + rng.normal(0, noise, paths.shape)
+    return paths + rng.normal(0, noise_sd, paths.shape)
 
 
-def _measure(states: NDArray, lengths: NDArray, seed: int, noise: float) -> JumpMotion:
-    return measure_jumps(_film(states, lengths, seed, noise), _TIME)
+def _measure(states: NDArray, lengths: NDArray, seed: int, noise_sd: float) -> JumpMotion:
+    return measure_jumps(_film(states, lengths, seed, noise_sd), _TIME)

@@ -23,8 +23,8 @@ def test_minimum_jerk_peaks_at_fifteen_eighths_of_the_mean_speed():
 
 @given(st.floats(10, 170), st.sampled_from([-1, 1]), st.sampled_from([-0.2, 1]))
 def test_a_misdirected_reach_errs_by_the_chord(degrees, turn, side):
-    time, path = simulate_reach([START, aimed(turn * degrees), TARGET], pauses=0.05)
-    error = measure_reach(time, path, START, TARGET, side=side).error
+    path, time = simulate_reach([START, aimed(turn * degrees), TARGET], pauses=0.05)
+    error = measure_reach(path, time, START, TARGET, side=side).error
     chord = 2 * 0.15 * np.sin(np.radians(degrees) / 2)
     assert error == pytest.approx(turn * np.sign(side) * chord, rel=1e-3)
 
@@ -38,20 +38,20 @@ def test_the_greatest_error_of_a_bowed_reach_is_halfway():
     time = np.linspace(0, 0.5, 201)
     done = minimum_jerk(time / 0.5)
     path = np.column_stack([0.15 * done, -0.03 * np.sin(np.pi * done)])
-    reach = measure_reach(time, path, START, TARGET)
+    reach = measure_reach(path, time, START, TARGET)
     assert (reach.worst, reach.error) == (100, pytest.approx(-0.03))
 
 
 def test_planted_submovements_are_found():
-    time, path = simulate_reach(THREE, [0.5, 0.4, 0.3], pauses=[0.05, 0.1])
-    reach = measure_reach(time, path, START, TARGET)
+    path, time = simulate_reach(THREE, [0.5, 0.4, 0.3], pauses=[0.05, 0.1])
+    reach = measure_reach(path, time, START, TARGET)
     np.testing.assert_allclose(time[reach.humps], [0.25, 0.75, 1.2], atol=0.003)
     np.testing.assert_allclose(time[reach.launch][[0, -1]], [0, 0.5], atol=0.003)
 
 
 def test_slow_and_shallow_humps_do_not_count():
-    time, path = simulate_reach([START, [0.0, 0.02], TARGET], [0.4, 0.5])  # peaks at 9 cm/s
-    reach = measure_reach(time, path, START, TARGET)
+    path, time = simulate_reach([START, [0.0, 0.02], TARGET], [0.4, 0.5])  # peaks at 9 cm/s
+    reach = measure_reach(path, time, START, TARGET)
     assert len(reach.humps) == 1
     assert time[reach.launch.start] == pytest.approx(0.4, abs=0.003)
 
@@ -61,30 +61,30 @@ def test_slow_and_shallow_humps_do_not_count():
 
 
 def test_a_correction_that_begins_before_rest_belongs_to_the_launch():
-    time, path = simulate_reach([START, aimed(40), TARGET], pauses=-0.2)
-    reach = measure_reach(time, path, START, TARGET)
+    path, time = simulate_reach([START, aimed(40), TARGET], pauses=-0.2)
+    reach = measure_reach(path, time, START, TARGET)
     assert len(reach.humps) == 2
     assert time[reach.launch][-1] == pytest.approx(0.8, abs=0.003)
 
 
 def test_uneven_samples_and_filtered_noise_change_little():
-    time, path = simulate_reach(THREE, 0.4)
+    path, time = simulate_reach(THREE, 0.4)
     expected = np.linalg.norm(THREE[1] - TARGET)
     keep = np.random.default_rng(0).random(len(time)) < 0.5
-    noisy = simulate_reach(THREE, 0.4, noise=1e-4)[1]
+    noisy = simulate_reach(THREE, 0.4, noise_sd=1e-4)[0]
     smooth = sosfiltfilt(butter(2, 10, fs=400, output="sos"), noisy, axis=0)
     for t, xy in [(time[keep], path[keep]), (time, smooth)]:
-        reach = measure_reach(t, xy, START, TARGET)
+        reach = measure_reach(xy, t, START, TARGET)
         assert (len(reach.humps), reach.error) == (3, pytest.approx(expected, abs=1e-3))
 
 
 @given(st.floats(-np.pi, np.pi), st.floats(-1, 1))
 def test_the_error_is_the_same_in_any_frame(angle, shift):
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    time, path = simulate_reach(THREE)
+    path, time = simulate_reach(THREE)
     moved = [points @ turn + shift for points in (path, START, TARGET)]
-    expected = measure_reach(time, path, START, TARGET).error
-    assert measure_reach(time + 7, *moved).error == pytest.approx(expected, rel=1e-4)
+    expected = measure_reach(path, time, START, TARGET).error
+    assert measure_reach(moved[0], time + 7, *moved[1:]).error == pytest.approx(expected, rel=1e-4)
 
 
 @given(st.floats(0, 3), st.floats(0, 2))
@@ -97,24 +97,24 @@ def test_augmentation_of_straight_paths_has_a_closed_form(gain, offset):
 
 
 def test_no_augmentation_shows_the_path_and_no_gain_stops_at_the_target():
-    path = simulate_reach(THREE)[1]
+    path = simulate_reach(THREE)[0]
     np.testing.assert_allclose(augment(path, START, TARGET), path, atol=1e-15)
     np.testing.assert_allclose(augment(path, START, TARGET, gain=0)[-1], TARGET)
 
 
-TIME, PATH = simulate_reach(THREE)
+PATH, TIME = simulate_reach(THREE)
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: measure_reach(TIME * 1000, PATH, START, TARGET), "seconds and metres"),
-        (lambda: measure_reach(TIME[::-1], PATH, START, TARGET), "must rise"),
-        (lambda: measure_reach(TIME[1:], PATH, START, TARGET), "one value for each"),
-        (lambda: measure_reach(TIME, PATH.T, START, TARGET), "rows of"),
-        (lambda: measure_reach(TIME, PATH * [1, np.nan], START, TARGET), "gap at row 0"),
-        (lambda: measure_reach(TIME, PATH, START, START), "different points"),
-        (lambda: measure_reach(TIME, PATH, START, TARGET, side=np.nan), "left"),
+        (lambda: measure_reach(PATH, TIME * 1000, START, TARGET), "seconds and metres"),
+        (lambda: measure_reach(PATH, TIME[::-1], START, TARGET), "must rise"),
+        (lambda: measure_reach(PATH, TIME[1:], START, TARGET), "one value for each"),
+        (lambda: measure_reach(PATH.T, TIME, START, TARGET), "rows of"),
+        (lambda: measure_reach(PATH * [1, np.nan], TIME, START, TARGET), "gap at row 0"),
+        (lambda: measure_reach(PATH, TIME, START, START), "different points"),
+        (lambda: measure_reach(PATH, TIME, START, TARGET, side=np.nan), "left"),
         (lambda: augment(PATH, START, TARGET, offset=1), "exposure"),
         (lambda: simulate_reach(THREE, [0.5, 0.5]), "3 durations and 2 pauses"),
         (lambda: simulate_reach(THREE, pauses=-0.6), "overlap"),

@@ -63,9 +63,9 @@ def test_tests_are_scipys_and_the_truth_beats_a_wrong_family(fits, held_out):
     result = learning.cross_validate(fits, held_out=held_out)
     rmse = result.table.pivot(index="partition", columns="model", values="rmse")
     for row in result.tests.itertuples():
-        p_value = stats.wilcoxon(rmse[row.model], rmse[row.rival], alternative="less").pvalue
+        p_value = stats.wilcoxon(rmse[row.model], rmse[row.baseline], alternative="less").pvalue
         assert row.p_value == pytest.approx(min(1, 6 * p_value))
-    assert result.tests.query("model == 'g.1.1' and rival == 'ds.1.1'")["significant"].item()
+    assert result.tests.query("model == 'g.1.1' and baseline == 'ds.1.1'")["significant"].item()
 
 
 def test_too_many_partitions_are_sampled(fits, result):
@@ -89,7 +89,7 @@ def test_identical_learners_without_exposure_are_predicted_exactly(model):
     schedule = pd.DataFrame({"subject": [*"abc"]}).merge(block, "cross")
     params = {"R": 0.9, "L": 0.2} if model == "one-rate" else {"A": 0.4, "B": -0.1, "e0": 3}
     fits = learning.fit(learning.simulate(model, params, schedule), model)
-    result = learning.cross_validate(fits, n_trials=None, summary="pooled")
+    result = learning.cross_validate(fits, trials=None, summary="pooled")
     assert len(result.table) == 3 and result.table["rmse"].max() < 1e-5
     with pytest.raises(ValueError, match="too few fitted tasks"):
         learning.cross_validate(fits, "task")

@@ -49,7 +49,7 @@ def test_epoch_anova_from_sums_of_squares(result):
     test = reaching.epoch_anova(result)
     assert test.df == (2, 147)
     assert test.statistic == pytest.approx(50 * means.var(ddof=1) / within)
-    row = test.table.set_index(["agent", "baseline"]).loc["H2", "H0"]
+    row = test.tests.set_index(["agent", "baseline"]).loc["H2", "H0"]
     q = abs(means[2] - means[0]) / np.sqrt(within / 50)
     assert_allclose(row, [means[2] - means[0], stats.studentized_range.sf(q, 3, 147)])
 
@@ -62,7 +62,7 @@ def test_variability_matches_scikit_learn_and_u_is_a_count(result):
     assert runs.H2[5] == pytest.approx(np.linalg.norm(new - new.mean(axis=0), axis=1).mean())
     test = reaching.variability_anova(table, "new")
     assert test.df == (2, 21)
-    assert test.table.statistic.iloc[-1] == sum(a > b for a in runs.H1 for b in runs.H2)
+    assert test.tests.statistic.iloc[-1] == sum(a > b for a in runs.H1 for b in runs.H2)
 
 
 def test_planted_jumps_are_cut_out(result):

@@ -50,7 +50,7 @@ def test_free_running_engines_agree_when_gentle_motors_keep_chaos_out(injury):
         ("stroke", {}),
         ("stroke", {"hidden": 19, "stroke_units": 5, "updates": 2}),
         ("amputation", {"hidden": 7, "lost_joint": 3, "keep_moments": False, "max_speed": 100}),
-        (None, {"noise": 0.1, "dropout": 0.2, "start_upright": False}),
+        (None, {"noise_sd": 0.1, "dropout": 0.2, "start_upright": False}),
     ],
 )
 def test_engines_agree_at_full_gain_when_the_networks_sense_the_same(injury, changes, monkeypatch):

@@ -77,7 +77,7 @@ def test_ridge_recovers_the_true_relevant_coordinate_from_noisy_markers(jumps, m
 def test_the_pipeline_measures_what_was_simulated(jumps, motions):
     truth = jump_rise(jumps.states[0], jumps.lengths[0])
     assert_allclose(motions[0].rise, truth, atol=0.005)
-    markers = jumps.markers(0, noise=0)
+    markers = jumps.markers(0, noise_sd=0)
     motion = measure_jumps(markers, jumps.time)
     at_release = markers[range(146), ..., np.searchsorted(jumps.time, motion.release)]
     links = np.diff(at_release, axis=1)
