@@ -44,9 +44,8 @@ def read_trc(path: Path, text: str, unit: str | None) -> pd.DataFrame:
     values = _numbers(path, text, rows, names, _count(settings.get("numframes")), padded=True)
     frames, time = values[:, 0], values[:, 1]
     rate = re.fullmatch(r"\d*[1-9]\d*([.,]\d*)?", settings.get("datarate", ""))
-    if (
-        rate and np.isfinite(time).all()
-    ):  # times are printed to the millisecond, too coarse to differentiate by
+    # Times are printed to the millisecond, which is too coarse to differentiate by.
+    if rate and np.isfinite(time).all():
         step = 1 / float(rate[0].replace(",", "."))
         exact = time[0] + (frames - frames[0]) * step
         if np.abs(exact - time).max() < step / 2 + 1e-3:

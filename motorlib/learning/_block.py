@@ -52,7 +52,7 @@ class Block(NamedTuple):
         if model.gaussian:
             thetas[:, 2 * size : 3 * size] **= -2.0
         if model.noisy:
-            thetas = np.delete(thetas, [2, 5][: model.order], axis=1).copy(order="C")
+            thetas = np.delete(thetas, model.planning, axis=1).copy(order="C")
         out = np.empty((2, len(thetas), min(trials, len(self.rows))))
         _dynamics.predict(model._form(momentum)._replace(noisy=False), self.plan, thetas, out)
         return out[0]

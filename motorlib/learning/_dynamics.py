@@ -157,10 +157,8 @@ def simulate_directions(
 
             if active and lags > 1:
                 state[d, head, free], slot, filled = x, head, rings[d, 1]
-                rings[d, 0], rings[d, 1] = (
-                    head + 1 if head < lags else 1,
-                    filled << 1 | (vision > 0),
-                )
+                rings[d, 0] = head + 1 if head < lags else 1
+                rings[d, 1] = filled << 1 | (vision > 0)
                 for j in range(1, lags):
                     slot = slot - 1 if slot > 1 else lags
                     if filled >> (j - 1) & 1:

@@ -1,6 +1,7 @@
 """The compiled optimiser: bounded Levenberg–Marquardt, with a start in each vector lane."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from motorlib._jit import inner, kernel
 from motorlib._vectors import exp, lanes, log, spread, sqrt
@@ -18,6 +19,19 @@ MAX_STEPS = 200  # of one start
 # is behind the best by more than this many times what its last four steps gained. The state models
 # are cheap, and get the second, stricter, value of each.
 TOLERANCE, PATIENCE = (1e-5, 1e-10), (6.0, 300.0)
+
+
+@register_jitable
+def apply_shares(form: Form, theta: np.ndarray) -> None:
+    """Turn the shares that the optimiser sees into R_slow and L_slow, in place along axis 0.
+
+    R_slow is searched as a share of the way from R_fast to 1, and L_slow as a share of L_fast,
+    which turns their ordering into bounds.
+    """
+    if form.states == 2:
+        second = 2 + form.noisy
+        theta[second] += theta[0] * (1.0 - theta[second])
+        theta[second + 1] *= theta[1]
 
 
 @inner
@@ -54,20 +68,14 @@ def _state_rows(
     out: np.ndarray,
     residuals_: np.ndarray,
 ) -> None:
-    """Fill `rows` for a one- or two-rate model, by forward differences.
-
-    The optimiser sees R_slow as a share of the way from R_fast to 1, and L_slow as a share of
-    L_fast, which turns their ordering into bounds.
-    """
+    """Fill `rows` for a one- or two-rate model, by forward differences."""
     rows, residuals = lanes(rows_), lanes(residuals_)
-    free, second, nudge = rows.shape[1] - 1, 2 + form.noisy, 1e-8
+    free, nudge = rows.shape[1] - 1, 1e-8
     for k in range(free, -1, -1):
         for lane in range(LANES):
             for j in range(len(theta)):
                 moved[j, lane] = theta[j, lane] + nudge * (j == k and k < free)
-            if form.states == 2:
-                moved[second, lane] += moved[0, lane] * (1.0 - moved[second, lane])
-                moved[second + 1, lane] *= moved[1, lane]
+            apply_shares(form, moved[:, lane])
         simulate_states(form, plan, moved, out)
         _state_residuals(plan, form.noisy, out, residuals_)
         for row in range(len(residuals)):
@@ -141,10 +149,8 @@ def minimise(
     count = 0
     for value in plan.observed:
         count += not np.isnan(value)
-    rows, state = (
-        buffer((count + 7) // 8, free + 1, 8),
-        buffer(len(plan.weight) + 1, form.lags + 1, free + 1),
-    )
+    rows = buffer((count + 7) // 8, free + 1, 8)
+    state = buffer(len(plan.weight) + 1, form.lags + 1, free + 1)
     squares, vectors = buffer(3, free + 1, free + 1), buffer(1, 3, size)[0]
     kept, tried, factor = squares[0], squares[1], squares[2]
     theta, trial, moved = vectors[0], vectors[1], vectors[2]

@@ -12,7 +12,7 @@ from motorlib._checks import check_choice
 from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.learning._block import Block, split_blocks
-from motorlib.learning._search import Estimate, fit_block
+from motorlib.learning._estimates import Estimate, fit_block
 from motorlib.learning.models import PAPER_MODELS, Model, find_model
 from motorlib.learning.table import BLOCK, check_trials
 

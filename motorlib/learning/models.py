@@ -69,6 +69,11 @@ class Model:
         """Whether it has the weights W."""
         return self.family in ("g", "m")
 
+    @property
+    def planning(self) -> list[int]:
+        """The places of the planning noises among the `terms`."""
+        return [place for place, term in enumerate(self.terms) if term.startswith("planning")]
+
     def contains(self, other: "Model") -> bool:
         """Say whether `other` is this model with some of its terms left out."""
         inner, outer = ({FAST.get(name, name) for name in model.terms} for model in (other, self))

@@ -67,8 +67,7 @@ def simulate(
         values, count = _values(block, chosen, given), len(block.rows)
         measured, moved, *kicks = rng.standard_normal((4, count))
         planning = np.zeros(2)
-        if chosen.noisy:
-            planning[: chosen.order] = values[[2, 5][: chosen.order]]
+        planning[: len(chosen.planning)] = values[chosen.planning]
         moved *= np.hypot(movement_sd, _value(given, "execution_sd", None) if chosen.noisy else 0)
         plan = block.plan._replace(
             extra=block.plan.extra + block.plan.gain * moved,

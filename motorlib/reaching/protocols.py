@@ -132,11 +132,8 @@ class Phase:
 
     def __post_init__(self) -> None:
         _check_number("epochs", self.epochs, whole=True, zero=False)
-        if (
-            np.ndim(self.targets) != 1
-            or not len(self.targets)
-            or not np.isfinite(self.targets).all()
-        ):
+        targets = np.asarray(self.targets)
+        if targets.ndim != 1 or not targets.size or not np.isfinite(targets).all():
             raise ValueError(f"targets must be a list of azimuths, not {self.targets!r}.")
         check_choice("injury", self.injury, ["amputation", "stroke", None])
 

@@ -5,11 +5,12 @@ from motorlib.variability.components import Components, principal_components
 from motorlib.variability.costs import TNC, tnc
 from motorlib.variability.jumper import Jumps, simulate_jumps
 from motorlib.variability.manifolds import GEM, UCM, gem, ucm
-from motorlib.variability.motion import JumpMotion, compare_features, measure_jumps
+from motorlib.variability.motion import JumpMotion, measure_jumps
 from motorlib.variability.projection import Parts, Variability, project, split_variance
 from motorlib.variability.ridge import RidgeDecomposition
 from motorlib.variability.validation import (
     PermutationTest,
+    compare_features,
     nested_error,
     nested_predictions,
     permutation_test,

@@ -1,12 +1,15 @@
-"""Checking and standardising motion and outcomes, with errors that say where the fault is."""
+"""What callers pass in, as checked arrays, with errors that say where the fault is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
+
+#: Takes many executions, (n, variables), and returns (n,) or (n, tasks).
+Task = Callable[[NDArray], ArrayLike]
 
 
 def channel_grid(X: Any) -> tuple[pd.Index, pd.Index] | None:
@@ -66,6 +69,46 @@ def as_outcomes(d: Any, X: Any, trials: int) -> NDArray:
             "Leave those trials out of both X and the outcome."
         )
     return outcomes
+
+
+def as_rows(weights: ArrayLike, shape: tuple[int, ...]) -> NDArray:
+    """Return weights as (outcomes, features), given the shape of one trial."""
+    rows, features = np.asarray(weights, float), int(np.prod(shape))
+    if shape not in (rows.shape, rows.shape[1:]) and rows.shape[-1:] != (features,):
+        raise ValueError(
+            f"The weights have shape {rows.shape}, but a trial has shape {shape}. Give one "
+            "weight a feature, and put outcomes on the first axis."
+        )
+    return rows.reshape(-1, features)
+
+
+def as_executions(X: ArrayLike) -> NDArray:
+    """Return finite motion of one frame, (trials, variables)."""
+    motion, shape = as_trials(X)
+    if len(shape) > 1 or len(motion) < 2:
+        raise ValueError(
+            f"X has shape {(len(motion), *shape)}. Give (trials, variables) with two trials or "
+            "more: choose one frame, such as X[..., -1]."
+        )
+    return motion
+
+
+def evaluate(task: Task, points: NDArray) -> NDArray:
+    """Return the caller's function of each row, as (n, outputs)."""
+    values = np.asarray(task(points), dtype=float)
+    if values.ndim not in (1, 2) or len(values) != len(points):
+        raise ValueError(
+            f"The function turned shape {points.shape} into {values.shape}. It must take a row "
+            "an execution and return a value for each: write x[:, 0], not x[0]."
+        )
+    return values.reshape(len(points), -1)
+
+
+def shaped_like(X: Any, values: NDArray) -> Any:
+    """Give (trials, features) values the shape of X, and its labels if it is a DataFrame."""
+    if isinstance(X, pd.DataFrame):
+        return pd.DataFrame(values, X.index, X.columns, copy=False)
+    return values.reshape(np.shape(X))
 
 
 def standardise(values: NDArray) -> tuple[NDArray, NDArray, NDArray]:

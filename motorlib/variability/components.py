@@ -94,9 +94,8 @@ def principal_components(X: ArrayLike, d: ArrayLike, *, alpha: float | None = No
     )
     for method, weights in _weights(table, scores).items():
         terms = weights * sizes  # the scores are uncorrelated, so their variances add
-        table[method] = (terms * table["correlation"]).cumsum() / pd.Series(
-            terms**2, table.index
-        ).cumsum() ** 0.5
+        spreads = pd.Series(terms**2, table.index).cumsum() ** 0.5
+        table[method] = (terms * table["correlation"]).cumsum() / spreads
     return Components(table, (loadings * signs[:, None]).reshape(rank, *shape), scores, alpha)
 
 

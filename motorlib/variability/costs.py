@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from motorlib._checks import check_choice
 from motorlib._results import Result
-from motorlib.variability.manifolds import Task, as_executions, evaluate
+from motorlib.variability._inputs import Task, as_executions, evaluate
 
 #: Turns a batch of settings into a set of trials for each: (settings, trials, variables).
 Clouds = Callable[[NDArray], NDArray]

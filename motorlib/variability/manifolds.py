@@ -1,6 +1,5 @@
 """UCM and GEM: the projection, with weights that come from a known model of the task."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,8 @@ import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from motorlib._results import Result
-from motorlib.variability._inputs import as_trials
+from motorlib.variability._inputs import Task, as_executions, as_trials, evaluate
 from motorlib.variability.projection import span, split_variance
-
-#: Takes many executions, (n, variables), and returns (n,) or (n, tasks).
-Task = Callable[[NDArray], ArrayLike]
 
 
 class UCM(Result):
@@ -110,28 +106,6 @@ def gem(X: ArrayLike, task: Task, *, goal: ArrayLike | None = None, ddof: int = 
     jacobian = _derivative(task, point, motion)
     along, across = _per_dim(motion, jacobian, ddof)
     return GEM(along, across, point, jacobian, np.linalg.svdvals(jacobian))
-
-
-def as_executions(X: ArrayLike) -> NDArray:
-    """Return finite motion of one frame, (trials, variables)."""
-    motion, shape = as_trials(X)
-    if len(shape) > 1 or len(motion) < 2:
-        raise ValueError(
-            f"X has shape {(len(motion), *shape)}. Give (trials, variables) with two trials or "
-            "more: choose one frame, such as X[..., -1]."
-        )
-    return motion
-
-
-def evaluate(task: Task, points: NDArray) -> NDArray:
-    """Return the caller's function of each row, as (n, outputs)."""
-    values = np.asarray(task(points), dtype=float)
-    if values.ndim not in (1, 2) or len(values) != len(points):
-        raise ValueError(
-            f"The function turned shape {points.shape} into {values.shape}. It must take a row "
-            "an execution and return a value for each: write x[:, 0], not x[0]."
-        )
-    return values.reshape(len(points), -1)
 
 
 def _per_dim(motion: NDArray, jacobian: NDArray, ddof: int) -> tuple[float, float]:

@@ -1,18 +1,11 @@
-"""From a jump's markers to motion data, and the choice among kinds of motion data."""
-
-from collections.abc import Iterable, Mapping
-from os import PathLike
+"""From a jump's markers to motion data."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from motorlib import signals
 from motorlib._checks import check_choice
-from motorlib._parallel import run_pieces
 from motorlib._results import Result
-from motorlib.variability.ridge import RidgeDecomposition
-from motorlib.variability.validation import nested_error
 
 
 class JumpMotion(Result):
@@ -89,54 +82,3 @@ def measure_jumps(
     )
     back = np.stack([cut[:, -1], rates[:, -1]], axis=1)
     return JumpMotion(cut[:, :-1], rates[:, :-1], back, rise.max(axis=(1, 2)), release)
-
-
-def compare_features(
-    candidates: Mapping[str, ArrayLike],
-    d: ArrayLike,
-    frames: Iterable[int],
-    *,
-    nested: bool = True,
-    n_jobs: int | None = None,
-    progress: bool = True,
-    cache_dir: str | PathLike[str] | None = None,
-) -> pd.DataFrame:
-    """Rank kinds of motion data, and lengths of window, by their prediction error.
-
-    The winner's error is the least of many, and so a little optimistic even when `nested`.
-
-    Parameters
-    ----------
-    candidates
-        Name -> (trials, channels, frames), each ending at the same event.
-    d : (trials,) or (trials, outcomes)
-        The outcome.
-    frames
-        The lengths of window to try.
-    nested
-        Use `nested_error`. Otherwise use the paper's ``cv_error_``, which is ten times as fast.
-    n_jobs, progress, cache_dir
-        Workers (joblib's meaning), a progress bar, and a folder that keeps finished fits.
-
-    Returns
-    -------
-    DataFrame
-        ``features``, ``frames`` and ``error``, best first.
-    """
-    lengths, rows, pieces = list(frames), [], []
-    for name, candidate in candidates.items():
-        X = np.asarray(candidate, dtype=float)
-        if X.ndim != 3 or not all(1 <= n <= X.shape[2] for n in lengths):
-            raise ValueError(
-                f"{name!r} has shape {X.shape}, which does not hold windows of {lengths} frames. "
-                "Give (trials, channels, frames), or shorter windows."
-            )
-        rows += [(name, n) for n in lengths]
-        pieces += [(X[..., -n:], d, nested) for n in lengths]
-    errors = run_pieces(_error, pieces, n_jobs, progress, cache_dir)
-    table = pd.DataFrame(rows, columns=["features", "frames"]).assign(error=errors)
-    return table.sort_values("error", ignore_index=True)
-
-
-def _error(X: NDArray, d: ArrayLike, nested: bool) -> float:
-    return nested_error(X, d) if nested else RidgeDecomposition().fit(X, d).cv_error_

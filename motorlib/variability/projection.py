@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from motorlib._results import Result
-from motorlib.variability._inputs import as_trials
+from motorlib.variability._inputs import as_rows, as_trials, shaped_like
 
 
 class Parts(Result):
@@ -60,17 +59,6 @@ def span(weights: NDArray) -> NDArray:
     return basis[sizes > 1e-8 * sizes[0]]
 
 
-def as_rows(weights: ArrayLike, shape: tuple[int, ...]) -> NDArray:
-    """Return weights as (outcomes, features), given the shape of one trial."""
-    rows, features = np.asarray(weights, float), int(np.prod(shape))
-    if shape not in (rows.shape, rows.shape[1:]) and rows.shape[-1:] != (features,):
-        raise ValueError(
-            f"The weights have shape {rows.shape}, but a trial has shape {shape}. Give one "
-            "weight a feature, and put outcomes on the first axis."
-        )
-    return rows.reshape(-1, features)
-
-
 def project(X: ArrayLike, weights: ArrayLike) -> Parts:
     """Split motion into its projection on some weights, and the rest (Eqs. 4 and 5).
 
@@ -118,10 +106,3 @@ def split_variance(
         irrelevant_per_dim=across / free if free > 0 else np.nan,
         covariance=np.einsum("tf,tf->f", relevant, irrelevant).reshape(shape) / count,
     )
-
-
-def shaped_like(X: Any, values: NDArray) -> Any:
-    """Give (trials, features) values the shape of X, and its labels if it is a DataFrame."""
-    if isinstance(X, pd.DataFrame):
-        return pd.DataFrame(values, X.index, X.columns, copy=False)
-    return values.reshape(np.shape(X))

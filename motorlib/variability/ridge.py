@@ -10,16 +10,16 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from motorlib.variability._inputs import as_outcomes, as_trials, channel_grid, standardise
-from motorlib.variability._solvers import Fold, RidgeSolver
-from motorlib.variability.projection import (
-    Parts,
-    Variability,
+from motorlib.variability._inputs import (
+    as_outcomes,
     as_rows,
-    project,
+    as_trials,
+    channel_grid,
     shaped_like,
-    split_variance,
+    standardise,
 )
+from motorlib.variability._solvers import Fold, RidgeSolver
+from motorlib.variability.projection import Parts, Variability, project, split_variance
 
 
 class RidgeDecomposition(MultiOutputMixin, RegressorMixin, BaseEstimator):

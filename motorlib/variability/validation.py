@@ -1,11 +1,14 @@
-"""How far a decomposition can be trusted: its honest error, and what chance would give."""
+"""How well an outcome is predicted: the honest error, the best features, and what chance gives."""
 
+from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from motorlib._parallel import run_pieces
 from motorlib._results import Result
 from motorlib.variability._inputs import as_outcomes, as_trials
 from motorlib.variability.projection import span
@@ -59,6 +62,57 @@ def nested_error(
     """
     predicted, outcomes = nested_predictions(X, d, alphas=alphas, cv=cv), np.asarray(d, float)
     return float(np.mean((predicted - outcomes) ** 2 / outcomes.var(axis=0)))
+
+
+def compare_features(
+    candidates: Mapping[str, ArrayLike],
+    d: ArrayLike,
+    frames: Iterable[int],
+    *,
+    nested: bool = True,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Rank kinds of motion data, and lengths of window, by their prediction error.
+
+    The winner's error is the least of many, and so a little optimistic even when `nested`.
+
+    Parameters
+    ----------
+    candidates
+        Name -> (trials, channels, frames), each ending at the same event.
+    d : (trials,) or (trials, outcomes)
+        The outcome.
+    frames
+        The lengths of window to try.
+    nested
+        Use `nested_error`. Otherwise use the paper's ``cv_error_``, which is ten times as fast.
+    n_jobs, progress, cache_dir
+        Workers (joblib's meaning), a progress bar, and a folder that keeps finished fits.
+
+    Returns
+    -------
+    DataFrame
+        ``features``, ``frames`` and ``error``, best first.
+    """
+    lengths, rows, pieces = list(frames), [], []
+    for name, candidate in candidates.items():
+        X = np.asarray(candidate, dtype=float)
+        if X.ndim != 3 or not all(1 <= n <= X.shape[2] for n in lengths):
+            raise ValueError(
+                f"{name!r} has shape {X.shape}, which does not hold windows of {lengths} frames. "
+                "Give (trials, channels, frames), or shorter windows."
+            )
+        rows += [(name, n) for n in lengths]
+        pieces += [(X[..., -n:], d, nested) for n in lengths]
+    errors = run_pieces(_error, pieces, n_jobs, progress, cache_dir)
+    table = pd.DataFrame(rows, columns=["features", "frames"]).assign(error=errors)
+    return table.sort_values("error", ignore_index=True)
+
+
+def _error(X: NDArray, d: ArrayLike, nested: bool) -> float:
+    return nested_error(X, d) if nested else RidgeDecomposition().fit(X, d).cv_error_
 
 
 def permutation_test(
