@@ -6,7 +6,7 @@ best of 1,000. It takes a few minutes.
 
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -135,6 +135,7 @@ def _study(scale: int) -> pd.DataFrame:
     return learning.simulate_study("g.1.1", noise="movement", subjects=15 * scale, seed=1)
 
 
+@cache
 def _fits(scale: int) -> learning.Fits:
     return learning.fit(_study(scale), FIRST_ORDER, starts=4, n_jobs=2, progress=False)
 
@@ -162,6 +163,8 @@ _QUIET = {"n_jobs": 2, "progress": False}
 CASES: dict[str, Case] = {
     "check_trials": _case(learning.check_trials, _study),
     "simulate": _case(_replay, _study),
+    "study_schedule": lambda scale: partial(learning.study_schedule, subjects=15 * scale),
+    "study_parameters": lambda scale: partial(learning.study_parameters, subjects=15 * scale),
     "simulate_study": _case(_study, int),
     "fit, three first-order models": _case(learning.fit, _study, FIRST_ORDER, **_QUIET),
     "fit, 28 models on one task": _case(
@@ -178,6 +181,9 @@ CASES: dict[str, Case] = {
     ),
     "cross_validate across subjects": _case(learning.cross_validate, _fits, **_QUIET),
     "cross_validate across tasks": _case(learning.cross_validate, _fits, "task", **_QUIET),
+    "Fits.predict": _case(learning.Fits.predict, _fits),
+    "density_mode": _case(learning.density_mode, lambda scale: _fits(scale).table["r2"]),
+    "effective_rates": _case(learning.effective_rates, _fits, "m.1.1"),
     "parameter_tests": _case(learning.parameter_tests, _fits, "m.1.1"),
     "bootstrap": _case(learning.bootstrap, lambda scale: _fits(scale).params),
 }

@@ -1,20 +1,15 @@
-"""The arm, the measurement of reaches, and the recorded adaptation studies."""
+"""The arm, the measurement of reaches, and the recorded data sets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.timing import Case, Ratio
+from benchmarks.timing import Case
 from motorlib import datasets
 from motorlib.learning.arm import TARGETS, Arm
 from motorlib.learning.paths import augment, measure_reach, simulate_reach
 
 START, TARGET = TARGETS[:2]
-
-
-def ratios() -> Iterator[Ratio]:
-    """Yield nothing: no other library does these jobs."""
-    yield from ()
 
 
 def _waypoints(scale: int) -> np.ndarray:
@@ -48,8 +43,5 @@ CASES: dict[str, Case] = {
     "learning.Arm.hand_for, cursor": _each_path(
         lambda _, path: Arm().cursor(Arm().hand_for(path, 3), 3)
     ),
-    **{
-        f"datasets.load({name!r})": _load(name)
-        for name in ("two_rate", "staircase", "abrupt_ramp", "clamp")
-    },
+    **{f"datasets.load({name!r})": _load(name) for name in datasets.SOURCES},
 }

@@ -68,6 +68,7 @@ CASES: dict[str, Case] = {
     "split_variance": lambda n: partial(
         variability.split_variance, motion(150 * n, 32)[0], np.ones(32)
     ),
+    "nested_predictions": lambda n: partial(variability.nested_predictions, *motion(150 * n, 32)),
     "nested_error": lambda n: partial(variability.nested_error, *motion(150 * n, 32)),
     "permutation_test": lambda n: partial(variability.permutation_test, *motion(150 * n, 32)),
 }

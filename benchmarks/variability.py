@@ -74,6 +74,7 @@ CASES: dict[str, Case] = {
     "measure_jumps": _measure,
     "compare_features": _compare,
     "ucm": lambda scale: partial(v.ucm, _noise(146 * scale, 8, 101), lambda q: np.sin(q).sum(1)),
+    "jump_rise": lambda scale: partial(v.jump_rise, _noise(1898 * scale, 8), np.ones(4)),
     "gem": _gem,
     "tnc": _tnc,
     "principal_components": lambda scale: partial(

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -13,12 +14,21 @@ from motorlib._extras import require
 
 PACKAGE = Path(motorlib.__file__).parent
 PARTS = ("variability", "learning", "reaching")
+ANALYSIS = {
+    *(
+        f"motorlib.variability.{name}"
+        for name in ("components", "costs", "manifolds", "validation")
+    ),
+    *(f"motorlib.learning.{name}" for name in ("inference", "selection")),
+    "motorlib.reaching.analysis",
+}
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
 }
 
 
+@cache
 def imports(module):
     """Every module that this one imports, inside functions too."""
     found = set()
@@ -56,13 +66,21 @@ def test_computing_code_never_imports_plotting_code():
         assert draws(module) or not any(map(draws, imports(module))), module
 
 
+def layer(module):
+    """3 for plots, 2 for analysis, 1 for simulation and fitting, and 0 for kernels."""
+    if {"numba", "motorlib._jit"} & imports(module):
+        return 0
+    return 3 if draws(module) else 2 if module in ANALYSIS else 1
+
+
 def test_imports_run_one_way_down_to_the_kernels():
     graph = {module: imports(module) & set(MODULES) for module in MODULES}
     TopologicalSorter(graph).prepare()  # raises on a cycle
-    kernels = [module for module in MODULES if "numba" in imports(module)]
-    assert kernels
-    for module in kernels:
-        assert "pandas" not in imports(module), f"{module} mixes kernels with tables"
+    assert set(MODULES) >= ANALYSIS and {*map(layer, MODULES)} == {0, 1, 2, 3}
+    for module, imported in graph.items():
+        if MODULES[module].name != "__init__.py":
+            assert not [name for name in imported if layer(name) > layer(module)], module
+            assert layer(module) or "pandas" not in imports(module), module
 
 
 def test_importing_motorlib_loads_nothing_heavy():
