@@ -109,16 +109,17 @@ def interpolate(
     values, time = _unpack(x, time)
     at, step = np.atleast_1d(np.asarray(at, dtype=float)), np.median(np.diff(time))
     longest, rounding = 1.5 * step if max_gap is None else max_gap, 1e-6 * step
-    result = np.full((*values.shape[:-1], len(at)), np.nan)
-    for row in np.ndindex(values.shape[:-1]):
-        known = ~np.isnan(values[row])
-        if known.any():
-            edges = np.r_[-np.inf, time[known], np.inf]
+    rows = values.reshape(-1, len(time))
+    result, last = np.full((len(rows), len(at)), np.nan), np.array([])
+    for row, known in enumerate(~np.isnan(rows)):
+        if not np.array_equal(known, last):  # neighbouring channels mostly share their gaps
+            last, edges = known, np.r_[-np.inf, time[known], np.inf]
             before = edges[np.searchsorted(time[known], at + rounding)]
             after = edges[np.searchsorted(time[known], at - rounding) + 1]
             safe = np.isfinite(after - before) & (after - before <= longest + rounding)
-            result[row][safe] = np.interp(at[safe], time[known], values[row][known])
-    return _like(x, result, at)
+        if known.any():
+            result[row, safe] = np.interp(at[safe], time[known], rows[row, known])
+    return _like(x, result.reshape(*values.shape[:-1], len(at)), at)
 
 
 def segment_angles(markers: ArrayLike) -> NDArray:

@@ -43,7 +43,7 @@ def to_columns(path: Path, rows: Rows, header: Header) -> pd.DataFrame:
     lines, cells = [], []
     for line, row in rows:
         lines.append(line)
-        cells.append(row)
+        cells.append(tuple(row))  # unlike lists, they do not keep the garbage collector busy
     if not cells:
         raise ValueError("there is no table in the file. Export or copy it again.")
     width = max(map(len, cells))
@@ -59,13 +59,13 @@ def to_columns(path: Path, rows: Rows, header: Header) -> pd.DataFrame:
     lines, cells = lines[first:], cells[first:]
     if not cells:
         raise ValueError("there is a header but no data. Export or copy the file again.")
-    if header is not None and cells.count(names):
-        raise ValueError(f"row {lines[cells.index(names)]} repeats the header. Delete that row.")
+    if header is not None and tuple(names) in cells:
+        line = lines[cells.index(tuple(names))]
+        raise ValueError(f"row {line} repeats the header. Delete that row.")
 
-    columns: dict[str, tuple[str, ...]] = {}
-    blank = ("",) * len(cells)
-    for i, (name, column) in enumerate(zip_longest(names, zip_longest(*cells, fillvalue=""))):
-        column = column or blank
+    columns: dict[str, list[str]] = {}
+    for i, name in zip_longest(range(width), names):
+        column = [row[i] if i < len(row) else "" for row in cells]
         if not name and not any(column):
             continue
         if not name and i > 0:  # pandas and R leave only the first column unnamed
@@ -85,7 +85,7 @@ def to_columns(path: Path, rows: Rows, header: Header) -> pd.DataFrame:
     return table
 
 
-def _find_header(lines: list[int], cells: list[list[str]]) -> int:
+def _find_header(lines: list[int], cells: list[tuple[str, ...]]) -> int:
     """Find the first row that fills most columns: a title fills few."""
     filled = [sum(map(bool, row)) for row in cells[:200]]
     # Counting only rows of several cells keeps a long title from outvoting a short table.
@@ -138,7 +138,7 @@ def to_numbers(column: pd.Series, decimal: str) -> pd.Series:
     cells = column.astype(object).fillna("").tolist()
     values = "\0".join(map(str, cells)).translate(table).split("\0")
     try:
-        return pd.Series(np.array(values, dtype=float), column.index)
+        return pd.Series(np.fromiter(map(float, values), float), column.index)
     except ValueError:
         numbers = np.full(len(values), np.nan)
     for i, (cell, value) in enumerate(zip(cells, values, strict=True)):
@@ -155,20 +155,23 @@ def to_numbers(column: pd.Series, decimal: str) -> pd.Series:
 
 def to_natural(path: Path, column: pd.Series, decimal: str) -> pd.Series:
     """Read a column of text as numbers or flags if all of it is, and otherwise leave it text."""
-    cells = column.tolist()
-    text = "\n".join(cells)
+    # Most columns repeat a few values, so each is read once, under the row where it first occurs.
+    codes = pd.factorize(column)[0]
+    distinct = column.iloc[np.unique(codes, return_index=True)[1]]
+    cells = distinct.tolist()
+    text, values = "\n".join(cells), [cell or None for cell in cells]
     if not _IDENTIFIER.search(text):
         try:
-            numbers = to_numbers(column, decimal)
+            numbers = to_numbers(distinct, decimal)
         except ValueError as error:
             fractions = [not cell.isdigit() and bool(_NUMBER.fullmatch(cell)) for cell in cells]
-            if np.mean(fractions) >= 0.5:
+            if np.take(fractions, codes).mean() >= 0.5:
                 warn(path, f"{error} The column is left as text.")
             if all(cell.lower() in _FLAGS for cell in cells):
-                return pd.Series([_FLAGS[cell.lower()] for cell in cells], column.index)
+                values = [_FLAGS[cell.lower()] for cell in cells]
         else:
             if all(cells) and re.fullmatch(r"[-+\d\n]*", text) and numbers.abs().max() < 2**53:
-                return numbers if numbers.isna().any() else numbers.astype("int64")
-            if numbers.notna().any() or set(text.lower().split()) <= {"nan"}:
-                return numbers
-    return pd.Series([cell or None for cell in cells], column.index)
+                values = numbers if numbers.isna().any() else numbers.astype("int64")
+            elif numbers.notna().any() or set(text.lower().split()) <= {"nan"}:
+                values = numbers
+    return pd.Series(values).take(codes).set_axis(column.index)

@@ -100,7 +100,7 @@ def split(text: str, separator: str, strict: bool = True) -> Iterator[tuple[int,
     for row in reader:
         if strict and reader.line_num > line and _swallows_rows(row, separator):
             raise ValueError(f'line {line} opens a quotation (") that runs over rows. Close it.')
-        if any(cells := [cell.strip() for cell in row]):
+        if any(cells := list(map(str.strip, row))):
             yield line, cells
         line = reader.line_num + 1
 

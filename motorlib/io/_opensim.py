@@ -125,11 +125,11 @@ def _numbers(
                     f"line {line} has {len(row)} cells for {width} named columns. "
                     "Mend the line or the names, or export the file again."
                 )
-            mark = "." if "." in "".join(row) else ","
-            row = [cell.replace(mark, ".") or "nan" for cell in row[:width]]
-            row += ["nan"] * (width - len(row))
+            if "." not in "".join(row):
+                row = [cell.replace(",", ".") for cell in row]
+            row = [cell or "nan" for cell in row[:width]] + ["nan"] * (width - len(row))
             try:
-                yield np.array(row, dtype=float)
+                yield np.fromiter(map(float, row), float, width)
             except ValueError:
                 cells = (pd.Series([c], [line], name=n) for c, n in zip(row, names, strict=True))
                 yield np.array([to_numbers(cell, ".").item() for cell in cells])

@@ -1,6 +1,7 @@
 """Markers as columns, and the units that files use."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ _SI = {unit: (factor, "m") for unit, factor in _METRES.items()} | {
 }
 
 
+@cache
 def _key(unit: str) -> str:
     word = unit.lower().translate(str.maketrans("", "", " .*-·")).replace("metre", "meter")
     singular = word.removesuffix("s")
