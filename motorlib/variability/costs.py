@@ -16,6 +16,7 @@ from motorlib.variability._inputs import Task, as_executions, evaluate
 #: Turns a batch of settings into a set of trials for each: (settings, trials, variables).
 Clouds = Callable[[NDArray], NDArray]
 _ROWS_AT_ONCE = 200_000  # bounds the memory of one call of the error function
+_GROUP = 200  # trials re-paired at once, with three variables or more
 
 
 class TNC(Result):
@@ -54,9 +55,10 @@ def tnc(
     """Compute the tolerance, noise and covariation costs by optimisation, in place of a grid.
 
     The shift is found by differential evolution, and the shrinkage by a search along one line.
-    Re-pairing is an assignment problem, which is exact for two variables; with more, it is solved
-    for each in turn until a round gains under 0.01% of the error. A search can miss the best
-    answer, so a cost can be too low, but never too high. Re-pairing needs memory for trials².
+    Re-pairing is an assignment problem. For two variables it is solved exactly, which weighs
+    trials² pairings. With more it is solved for each in turn, in random groups of up to 200 trials,
+    until a round gains under 0.01% of the error. A search can miss the best answer, so a cost can
+    be too low, but never too high.
 
     Parameters
     ----------
@@ -71,7 +73,7 @@ def tnc(
     centre
         What is shifted, and shrunk towards. The method's authors use the median.
     seed
-        Seeds the search for the shift.
+        Seeds the search for the shift, and the groups.
     """
     motion = as_executions(X)
     check_choice("centre", centre, ["median", "mean"])
@@ -91,7 +93,8 @@ def tnc(
 
     place = _best_place(partial(mean_errors, lambda p: p[:, None] + scatter), middle, limits, seed)
     factor = _best_factor(partial(mean_errors, lambda f: middle + f[:, None, None] * scatter))
-    ideals = np.array([motion, place + scatter, middle + factor * scatter, _repair(motion, error)])
+    repaired = _repair(motion, error, seed)
+    ideals = np.array([motion, place + scatter, middle + factor * scatter, repaired])
     actual, *improved = mean_errors(np.asarray, ideals)
     t_cost, n_cost, c_cost = (max(float(actual - mean), 0.0) for mean in improved)
     at_bound = np.abs(place[:, None] - limits) < 0.01 * np.diff(limits)
@@ -145,20 +148,30 @@ def _best_factor(mean_errors: Callable[[NDArray], NDArray]) -> float:
     return float(grid[best])
 
 
-def _repair(motion: NDArray, error: Task) -> NDArray:
+def _repair(motion: NDArray, error: Task, seed: int) -> NDArray:
     """Deal each variable's values out again among the trials, for the least total error."""
-    cloud, variables = motion.copy(), motion.shape[1]
+    cloud, rng = motion.copy(), np.random.default_rng(seed)
+    trials, variables = cloud.shape
+    if variables <= 2:
+        cloud[:, 0] = _deal(cloud, 0, error)
+        return cloud
+    totals = [evaluate(error, cloud).sum()]
+    while len(totals) == 1 or totals[-2] - totals[-1] > 1e-4 * totals[0]:
+        for variable in range(variables):
+            for group in np.array_split(rng.permutation(trials), -(-trials // _GROUP)):
+                group.sort()
+                cloud[group, variable] = _deal(cloud[group], variable, error)
+        totals.append(evaluate(error, cloud).sum())
+    return cloud
+
+
+def _deal(cloud: NDArray, variable: int, error: Task) -> NDArray:
+    """Return one variable's values in the order that gives the least total error."""
 
     def with_values(values: NDArray) -> NDArray:
         clouds = np.tile(cloud, (len(values), 1, 1))
         clouds[..., variable] = values[:, None]
         return clouds
 
-    totals = [evaluate(error, cloud).sum()]
-    while len(totals) == 1 or (variables > 2 and totals[-2] - totals[-1] > 1e-4 * totals[0]):
-        for variable in range(1 if variables == 2 else variables):
-            table = _errors(error, with_values, cloud[:, variable]).T
-            trials, donors = scipy.optimize.linear_sum_assignment(table)
-            cloud[:, variable] = cloud[donors, variable]
-        totals.append(table[trials, donors].sum())
-    return cloud
+    table = _errors(error, with_values, cloud[:, variable]).T
+    return cloud[scipy.optimize.linear_sum_assignment(table)[1], variable]

@@ -55,6 +55,14 @@ def test_a_planted_pairing_of_many_variables_is_nearly_recovered(monkeypatch):
     assert_array_equal(tnc(X, lambda x: x.sum(axis=1) ** 2).repaired, result.repaired)
 
 
+def test_many_trials_paired_in_groups_reach_the_cost_of_sorting():
+    X = np.random.default_rng(0).lognormal(size=(900, 3))
+    result = tnc(X, lambda x: (x[:, 0] - x[:, 1]) ** 2)
+    least = np.mean((np.sort(X[:, 0]) - np.sort(X[:, 1])) ** 2)  # the rearrangement inequality
+    assert result.c_cost == pytest.approx(result.error - least, rel=1e-3)
+    assert_array_equal(np.sort(result.repaired, axis=0), np.sort(X, axis=0))
+
+
 def test_the_jumpers_planted_bias_is_a_tolerance_cost():
     jumps = simulate_jumps(subjects=1)
 
