@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, overload, register_model
 from numba.np.arrayobj import populate_array
 
 intrinsic: Any = extending.intrinsic  # its type stubs do not drop the first argument
@@ -35,12 +35,41 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
 
+class _View(types.Array):
+    """An array of vectors, indexed by whole numbers from 0: negative ones would slow every fit."""
+
+
+register_model(_View)(models.ArrayModel)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind, index = signature.args[:2]
+    many = isinstance(index, types.BaseTuple)
+    values = cgutils.unpack_tuple(builder, args[1]) if many else [args[1]]
+    kinds = index if many else [index]
+    places = [context.cast(builder, *pair, types.intp) for pair in zip(values, kinds, strict=True)]
+    view, checked = context.make_array(kind)(context, builder, args[0]), context.enable_boundscheck
+    return cgutils.get_item_pointer(context, builder, kind, view, places, boundscheck=checked)
+
+
+@lower_builtin(operator.getitem, _View, types.Integer)
+@lower_builtin(operator.getitem, _View, types.BaseTuple)
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_address(context, builder, signature, args), align=1)
+
+
+@lower_builtin(operator.setitem, _View, types.Integer, _Vector)
+@lower_builtin(operator.setitem, _View, types.BaseTuple, _Vector)
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    builder.store(args[2], _address(context, builder, signature, args), align=1)
+
+
 @intrinsic
 def lanes(_: Any, array: Any) -> Any:
     """View contiguous doubles of shape (..., 4), or singles of shape (..., 8), as vectors (...)."""
     if array.layout != "C":
         return None
-    kind = types.Array(_Vector(array.dtype), array.ndim - 1, "C", aligned=False)
+    kind = _View(_Vector(array.dtype), array.ndim - 1, "C")
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         source = context.make_array(array)(context, builder, args[0])
