@@ -20,6 +20,7 @@ def jupyter_book(*options: str) -> int:
 def build_book() -> None:
     """Build every page, with warnings as errors. No earlier result survives."""
     shutil.rmtree(BUILD, ignore_errors=True)
+    print("Running every chapter. This takes some minutes, with long silences.", flush=True)
     if status := jupyter_book("--warningiserror", "--keep-going"):
         sys.exit(status)
     if (left_out := BUILD / "left-out.txt").exists():

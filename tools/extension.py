@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlparse
@@ -17,7 +18,8 @@ from tools import notebooks
 from tools.downloads import leave_out
 from tools.markdown import Translator, claims_table
 
-REPLICATION = "book/reference/replication"
+#: The longest chapter keeps every core busy, and the other page gathers values from all chapters.
+LAST = ["book/learning/11-selection", "book/reference/replication"]
 ONLY = os.environ.get("MOTORLIB_PAGE")
 
 
@@ -44,9 +46,20 @@ def repository(app: Sphinx) -> str:
     return str(app.config.html_theme_options.get("repository_url") or "").rstrip("/")
 
 
-def read_replication_last(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
-    """Its values come from the chapters' runs."""
-    pages.sort(key=lambda page: page == REPLICATION)
+def read_in_pairs(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
+    """Run two pages at a time, where forking is safe, and keep back those that come `LAST`."""
+    pages[:] = [page for page in pages if page not in LAST]
+    for name in ("sphinx-mathjax-offline", "sphinx_jupyterbook_latex", "sphinx_multitoc_numbering"):
+        app.extensions[name].parallel_read_safe = True  # they keep no state while pages are read
+    app.parallel = 2 if sys.platform == "linux" else 1
+
+
+def read_the_last(app: Sphinx, env: BuildEnvironment) -> list[str]:
+    """Run the pages that were kept back, one at a time."""
+    app.parallel = 1
+    for page in LAST:
+        app.builder.read_doc(page)
+    return LAST
 
 
 def read_source(app: Sphinx, page: str, source: list[str]) -> None:
@@ -139,16 +152,19 @@ def write_notebooks(app: Sphinx, error: Exception | None) -> None:
             nbformat.write(notebook, folder / f"{Path(page).name}.ipynb")
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Sphinx) -> dict[str, bool]:
     """Connect to Sphinx."""
     os.environ["TQDM_DISABLE"] = "1"  # for the chapters' kernels
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would spin on the other page's core
     import_module("matplotlib.font_manager")  # builds its cache now, not aloud in the first chapter
     # Jupyter Book always loads Thebe, whose script logs an error on every page. No page uses it.
     for event in ("env-before-read-docs", "doctree-resolved"):
         for listener in list(app.events.listeners[event]):
             if listener.handler.__module__ == "sphinx_thebe":
                 app.disconnect(listener.id)
-    app.connect("env-before-read-docs", read_replication_last)
     app.connect("source-read", read_source)
     if not ONLY:
+        app.connect("env-before-read-docs", read_in_pairs)
+        app.connect("env-updated", read_the_last, priority=0)
         app.connect("build-finished", write_notebooks)
+    return {"parallel_read_safe": True}

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-os.environ["TQDM_DISABLE"] = "1"
+os.environ |= {"TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}  # as in the build
 
 
 def pytest_collectstart(collector: Any) -> None:
