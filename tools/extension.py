@@ -12,6 +12,7 @@ import nbformat
 from pybtex.database import parse_file
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
+from sphinx.errors import SphinxParallelError
 
 from motorlib import datasets
 from tools import notebooks
@@ -60,6 +61,12 @@ def read_the_last(app: Sphinx, env: BuildEnvironment) -> list[str]:
     for page in LAST:
         app.builder.read_doc(page)
     return LAST
+
+
+def show_failed_cell(app: Sphinx, error: Exception | None) -> None:
+    """Print why a page failed in another process, which Jupyter Book would keep to itself."""
+    if isinstance(error, SphinxParallelError):
+        print(error.traceback, file=sys.stderr)
 
 
 def read_source(app: Sphinx, page: str, source: list[str]) -> None:
@@ -166,5 +173,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     if not ONLY:
         app.connect("env-before-read-docs", read_in_pairs)
         app.connect("env-updated", read_the_last, priority=0)
+        app.connect("build-finished", show_failed_cell, priority=0)
         app.connect("build-finished", write_notebooks)
     return {"parallel_read_safe": True}
