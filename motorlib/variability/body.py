@@ -19,12 +19,12 @@ _PUSH, _BRAKE = np.array([0.05, 0.12, 0.12, 0.12]), 0.06
 
 
 def parabolic_height(position: ArrayLike, velocity: ArrayLike) -> NDArray:
-    """Return the peak (m) of a point let go at a height (m) and an upward speed (m/s): Eq. 9."""
+    """Return the peak (m) of a point let go at a height (m) and upward speed (m/s): equation 9."""
     return np.asarray(position) + np.square(velocity) / (2 * GRAVITY)
 
 
 def back_kinematics(state: ArrayLike, lengths: ArrayLike) -> NDArray:
-    """Return the height of the back above the toe, and its rate of change: Eqs. 10 and 11.
+    """Return the height of the back above the toe, and its rate of change: equations 10 and 11.
 
     Parameters
     ----------

@@ -58,7 +58,7 @@ class Components(Result):
 
 
 def principal_components(X: ArrayLike, d: ArrayLike, *, alpha: float | None = None) -> Components:
-    """Find the principal components (Eq. 14), and the relevance of each to an outcome (Eq. 13).
+    """Find the principal components, and each one's relevance to an outcome (equations 13, 14).
 
     Parameters
     ----------

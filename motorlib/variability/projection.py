@@ -60,7 +60,7 @@ def span(weights: NDArray) -> NDArray:
 
 
 def project(X: ArrayLike, weights: ArrayLike) -> Parts:
-    """Split motion into its projection on some weights, and the rest (Eqs. 4 and 5).
+    """Split motion into its projection on some weights, and the rest (equations 4 and 5).
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ def project(X: ArrayLike, weights: ArrayLike) -> Parts:
 def split_variance(
     X: ArrayLike, weights: ArrayLike, *, ddof: int = 0, dimensions: int | None = None
 ) -> Variability:
-    """Measure the variability of the two parts, about these trials' own mean (Eq. 6).
+    """Measure the variability of the two parts, about these trials' own mean (equation 6).
 
     Parameters
     ----------

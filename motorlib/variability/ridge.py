@@ -59,7 +59,7 @@ class RidgeDecomposition(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.cv = cv
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Choose the penalty and fit the weights (Eqs. 1 and 2).
+        """Choose the penalty and fit the weights (equations 1 and 2).
 
         Parameters
         ----------

@@ -75,6 +75,14 @@ def test_too_many_partitions_are_sampled(fits, result):
     np.testing.assert_allclose(both["rmse_x"], both["rmse_y"])
 
 
+def test_cross_validation_keeps_a_piece_a_model_for_each_setting(fits, result, tmp_path):
+    models = len(result.scores)
+    for average, pieces in [("mean", models), ("median", 2 * models), ("median", 2 * models)]:
+        kept = learning.cross_validate(fits, average=average, cache_dir=tmp_path)
+        assert len(list(tmp_path.iterdir())) == pieces
+    pd.testing.assert_frame_equal(kept.table, result.table, check_exact=True)
+
+
 def test_divergence_is_a_loss(fits):
     params = fits.params.copy()
     params.loc[params.eval("model == 'g.1.1' and task == 1 and parameter == 'Z'"), "value"] = 50.0

@@ -28,6 +28,8 @@ def test_paired_matches_scipy(result):
         test, d = stats.ttest_rel(a, b), a - b
         expected = [a.mean(), b.mean(), d.mean(), *test.confidence_interval()]
         assert_allclose(table.loc[phase], [*expected, d.mean() / d.std(ddof=1), *test, 8])
+    narrow = reaching.paired(reaching.mean_steps(result), "H2", "H0", confidence=0.5)
+    assert_allclose(narrow.loc["all", ["low", "high"]], test.confidence_interval(0.5))
 
 
 def test_paired_drops_both_halves_of_a_broken_pair(result):
