@@ -61,7 +61,7 @@ def _remembered(work: Callable[..., T], folder: Path, key: str, *piece: Any) -> 
 
     `key` stands for the piece and the caller's source files. To it is added what the worker has
     loaded, which differs on a cluster with another install, or after an edit without a restart.
-    joblib's own Memory would do, but in most releases workers that start together can wipe it.
+    joblib's own Memory would do, but it has had a race in which workers wiped the cache.
     """
     path = folder / f"{joblib.hash((key, _LOADED, _versions()), 'sha1')}.joblib"
     if path.exists():

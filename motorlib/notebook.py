@@ -49,10 +49,9 @@ class Claims:
     """
 
     def __init__(self, section: str, *claims: Claim) -> None:
+        verdicts = [REPLICATED, NOT_REPLICATED, DEPENDS, UNTESTABLE]
         for claim in claims:
-            check_choice(
-                "verdict", claim.verdict, [REPLICATED, NOT_REPLICATED, DEPENDS, UNTESTABLE]
-            )
+            check_choice("verdict", claim.verdict, verdicts)
         self.section, self.claims = section, claims
 
     def __repr__(self) -> str:

@@ -63,15 +63,8 @@ def parameter_tests(fits: Fits, model: str) -> pd.DataFrame:
         for factor, table in [("task", blocks), ("direction", values)]:
             groups = [group for _, group in table.groupby(factor)["value"]]
             if len(groups) > 1 and table["value"].nunique() > 1:
-                rows.append(
-                    (
-                        *key,
-                        factor,
-                        table["value"].median(),
-                        len(table),
-                        *scipy.stats.kruskal(*groups),
-                    )
-                )
+                outcome = scipy.stats.kruskal(*groups)
+                rows.append((*key, factor, table["value"].median(), len(table), *outcome))
     columns = ["parameter", "separation", "test", "median", "n", "statistic", "p_value"]
     return pd.DataFrame(rows, columns=columns)
 

@@ -77,7 +77,7 @@ def check_trials(table: pd.DataFrame) -> pd.DataFrame:
             first = table.index[rows].tolist()[0]
             problems.append(f"{what} ({rows.sum()} of the rows, first at index {first!r})")
 
-    # The work is done on arrays: in pandas it would take ten times as long as a small fit.
+    # The work is done on arrays: in pandas it would take several times as long as a small fit.
     given = {name: column.array for name, column in table.items()}
     trials: dict[Any, Any] = {name: np.full(count, v) for name, v in _DEFAULTS.items()} | given
     for name in BLOCK:

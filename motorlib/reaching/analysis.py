@@ -80,10 +80,8 @@ def paired(
     groups = pairs.assign(difference=pairs[agent] - pairs[baseline]).groupby(by, observed=True)
     result, seeds = groups.mean(), groups.difference.count()
     error = groups.difference.sem()
-    margin, t = (
-        scipy.stats.t.ppf((1 + confidence) / 2, seeds - 1) * error,
-        result.difference / error,
-    )
+    t = result.difference / error
+    margin = scipy.stats.t.ppf((1 + confidence) / 2, seeds - 1) * error
     return result.assign(
         low=result.difference - margin,
         high=result.difference + margin,
@@ -149,13 +147,10 @@ def false_alarms(
     order = np.random.default_rng(seed).random((resamples, len(steps))).argsort(axis=1)
     members = [order // group == 0, order // group == 1]
     curves = [member @ steps.to_numpy(float) / group for member in members]
-    means = [
-        steps.mean(axis=1).to_numpy()[m.nonzero()[1]].reshape(resamples, group) for m in members
-    ]
-    samples = {"epochs": curves, "seeds": means}
-    return pd.DataFrame(
-        {unit: scipy.stats.f_oneway(*s, axis=1).pvalue for unit, s in samples.items()}
-    )
+    by_seed = steps.mean(axis=1).to_numpy()
+    means = [by_seed[member.nonzero()[1]].reshape(resamples, group) for member in members]
+    epochs, seeds = (scipy.stats.f_oneway(*groups, axis=1).pvalue for groups in (curves, means))
+    return pd.DataFrame({"epochs": epochs, "seeds": seeds})
 
 
 def weight_components(run: Run, components: int = 2, *, jumps: bool = True) -> pd.DataFrame:

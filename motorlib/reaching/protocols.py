@@ -100,8 +100,9 @@ class Settings:
 
     def but(self, **changes: Any) -> Self:
         """Return a copy with some fields changed."""
+        names = [f.name for f in fields(self)]
         for name in changes:
-            check_choice("A setting", name, [f.name for f in fields(self)])
+            check_choice("A setting", name, names)
         return replace(self, **changes)
 
     def target_position(self, azimuth: Any) -> np.ndarray:
